@@ -35,7 +35,7 @@ from hearth.record.record import Record
 from hearth.residents.block_tools import block_tools
 from hearth.residents.footing import Footings
 from hearth.residents.operations import ResidentOperations
-from hearth.residents.resident import Resident
+from hearth.residents.resident import Resident, Standing
 from hearth.residents.roster import Roster
 from hearth.residents.tools import Toolbox
 from hearth.restore_points.points import RestorePoints
@@ -45,12 +45,20 @@ from hearth.rooms.stewarding import Stewarding
 from hearth.rooms.tools import RoomTools
 from hearth.rooms.upkeep import Upkeep
 from hearth.runtime.letta import OwnLetta
+from hearth.threshold.arrivals import Arrivals
+from hearth.threshold.crossing import Crossing
+from hearth.threshold.moving import Moving
+from hearth.threshold.rehearsal import Rehearsals
+from hearth.threshold.settling import Settling
+from hearth.threshold.threshold import Threshold
 from hearth.turns.compaction import Compactor
+from hearth.turns.copies import Copies
 from hearth.turns.repair import Repair
 from hearth.turns.replier import Replier
 from hearth.turns.seats import Seats
 from hearth.turns.turns import Turns
 from hearth.turns.watchers import Watchers
+from hearth.wellbeing.erasing import Eraser
 
 
 class Hearth:
@@ -96,7 +104,8 @@ class Hearth:
         self.reminder = reminder = RecallReminder(self.recall, record, settings)
         rooms = Rooms(roster, footings, self.reader, changes)
         self.rooms = Stewarding(rooms, self.residents)
-        self.upkeep = Upkeep(rooms, Library(roster, record, settings), busy)
+        library = Library(roster, record, settings)
+        self.upkeep = Upkeep(rooms, library, busy)
         self._chores = (*self.recall.chores, *self.upkeep.chores)
 
         self._seats = seats = Seats(mind, record, reminder, settings)
@@ -105,6 +114,17 @@ class Hearth:
         self.restore_points = RestorePoints(home, database, record, self.residents, seats, clock)
         self.turns = Turns(roster, footings, record, queue, replier, Watchers(), clock)
         self.repair = Repair(roster, footings, record, mind, seats, replier, queue, self.turns.watchers, changes, clock)
+
+        self.copies = Copies(home, self.residents, self.turns)
+        shelving = self.upkeep.library
+        self._eraser = Eraser(
+            database, roster, library, shelving, self.recall, seats, gateway, self.turns.watchers, settings
+        )
+        self.moving = Moving(self.residents, record, self._eraser, self.restore_points)
+        self.arrivals = Arrivals(home, database, self.residents)
+        rehearsals = Rehearsals(self.arrivals, Settling(self.arrivals, self.residents, record), self.copies)
+        crossing = Crossing(rehearsals, library, shelving, self.recall, seats, self.restore_points)
+        self.threshold = Threshold(crossing, gateway, self.jobs)
 
         toolbox.add(block_tools(self.residents))
         toolbox.add(recall_tools(self.recall, settings))
@@ -121,6 +141,7 @@ class Hearth:
             self.repair.check,
             self.recall.check,
             self.upkeep.check,
+            self.threshold.check,
             partial(check_disk, home.root),
         ]
 
@@ -134,10 +155,14 @@ class Hearth:
         for outcome in await asyncio.gather(*returns, return_exceptions=True):
             if isinstance(outcome, Exception):
                 progress(Step(f"A return to a restore point could not be finished. {explain(outcome)}"))
+        await self.copies.discard_all()
+        for resident in self.roster.all(Standing.LIVING, Standing.RETIRED):
+            await self._eraser.follow_through(resident)
         with suppress(Unavailable):  # search then goes by keywords, and `hearth check` says why
             await self.recall.embeddings.download(progress)
         for chore in self._chores:
             chore.start()
+        self.threshold.take_up_crossings()
         await self.mind.open(progress)
 
     async def stop_work(self) -> None:

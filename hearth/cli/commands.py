@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import NoReturn
 
-from hearth.cli.client import HouseClient
+from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid
 
 Handler = Callable[[HouseClient, argparse.Namespace], None]

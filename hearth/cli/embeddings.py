@@ -2,10 +2,10 @@
 
 from argparse import Namespace
 
-from hearth.cli.client import HouseClient
 from hearth.cli.commands import Commands
 from hearth.cli.models import accept_key, given_key
 from hearth.cli.terminal import report, table, wait_for
+from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid
 
 
@@ -32,4 +32,4 @@ def choose(house: HouseClient, arguments: Namespace) -> None:
     if arguments.builtin == bool(arguments.url or arguments.model):
         raise Invalid("Give either --builtin, or --model and --url.")
     choice = {"model": arguments.model, "servers": " ".join(arguments.url), "allow_hosted": arguments.allow_hosted}
-    wait_for(arguments.json, house.follow("PUT", "/embeddings", {**choice, "key": given_key(arguments)}))
+    wait_for(arguments.json, house, "PUT", "/embeddings", {**choice, "key": given_key(arguments)})

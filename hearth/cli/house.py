@@ -3,9 +3,9 @@
 import os
 from argparse import Namespace
 
-from hearth.cli.client import HouseClient
 from hearth.cli.commands import Commands
 from hearth.cli.terminal import ProgressLine, report, table
+from hearth.client.house import HouseClient
 from hearth.house.errors import HearthError, Invalid
 from hearth.runtime.systemd import install_unit
 

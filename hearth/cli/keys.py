@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from hearth.cli.client import HouseClient
 from hearth.cli.commands import Commands
 from hearth.cli.terminal import report, table
+from hearth.client.house import HouseClient
 
 
 def declare(commands: Commands) -> None:

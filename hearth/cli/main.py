@@ -2,10 +2,21 @@ import io
 import os
 import sys
 
-from hearth.cli import conversations, embeddings, house, keys, memory, models, residents, restore_points, talk
-from hearth.cli.client import HouseClient
+from hearth.cli import (
+    conversations,
+    embeddings,
+    house,
+    keys,
+    memory,
+    models,
+    residents,
+    restore_points,
+    talk,
+    threshold,
+)
 from hearth.cli.commands import Commands, Parser, accept_home
 from hearth.cli.terminal import aside
+from hearth.client.house import HouseClient
 from hearth.house.errors import explain
 from hearth.house.paths import Home
 
@@ -16,7 +27,7 @@ def build_parser() -> Parser:
     parser = Parser(prog="hearth", description="A home for long-lived AI companions.", allow_abbrev=False)
     accept_home(parser)
     commands = Commands(parser)
-    for topic in (house, talk, conversations, memory, models, embeddings, residents, restore_points, keys):
+    for topic in (house, talk, conversations, memory, models, embeddings, residents, threshold, restore_points, keys):
         topic.declare(commands)
     return parser
 

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from hearth.cli.client import HouseClient
 from hearth.cli.commands import Commands
 from hearth.cli.terminal import minute, report, table, wait_for
+from hearth.client.house import HouseClient
 
 
 def declare(commands: Commands) -> None:
@@ -35,7 +35,7 @@ def recall(house: HouseClient, arguments: Namespace) -> None:
 
 def reindex(house: HouseClient, arguments: Namespace) -> None:
     """Wait until everything of a resident's can be found by meaning."""
-    wait_for(arguments.json, house.follow("POST", "/reindex", name=arguments.name, afresh=arguments.afresh))
+    wait_for(arguments.json, house, "POST", "/reindex", name=arguments.name, afresh=arguments.afresh)
 
 
 def put(house: HouseClient, arguments: Namespace) -> None:

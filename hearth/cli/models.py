@@ -6,9 +6,9 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from hearth.cli.client import HouseClient
 from hearth.cli.commands import Commands
 from hearth.cli.terminal import report, table, wait_for
+from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid
 from hearth.models.providers import PROVIDERS, find_provider
 
@@ -67,7 +67,7 @@ def add(house: HouseClient, arguments: Namespace) -> None:
     else:
         is_file = Path(source).is_file() or (source.endswith(".gguf") and ":" not in source)
         request["builtin"] = str(Path(source).expanduser().absolute()) if is_file else source
-    wait_for(arguments.json, house.follow("POST", "/models", request))
+    wait_for(arguments.json, house, "POST", "/models", request)
 
 
 def list_models(house: HouseClient, arguments: Namespace) -> None:

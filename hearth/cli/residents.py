@@ -2,9 +2,9 @@
 
 from argparse import Namespace
 
-from hearth.cli.client import HouseClient
 from hearth.cli.commands import Commands
 from hearth.cli.terminal import aside, report, table, text_or_input, typed_confirmation
+from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid
 
 _SETTINGS = ("model", "temperature", "effort", "reply_tokens", "summary_model", "colour", "on", "off")

@@ -3,9 +3,9 @@
 from argparse import Namespace
 from pathlib import Path
 
-from hearth.cli.client import HouseClient
 from hearth.cli.commands import Commands
 from hearth.cli.terminal import minute, report, table, typed_confirmation
+from hearth.client.house import HouseClient
 
 
 def declare(commands: Commands) -> None:

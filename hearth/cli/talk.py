@@ -2,17 +2,15 @@
 
 import codecs
 import json
-import shutil
 import sys
-import tempfile
 from argparse import Namespace
 from pathlib import Path
 
-from hearth.cli.client import HouseClient
 from hearth.cli.commands import Commands
-from hearth.cli.terminal import aside, harmless, minute, report, text_or_input
+from hearth.cli.terminal import aside, harmless, minute, report, text_or_input, write_new
+from hearth.client.house import HouseClient
 from hearth.house.clock import counted
-from hearth.house.errors import Conflict, HearthError
+from hearth.house.errors import HearthError
 
 _FORMATS = {"md": "md", "markdown": "md", "html": "html", "jsonl": "jsonl"}
 
@@ -100,10 +98,5 @@ def export(house: HouseClient, arguments: Namespace) -> None:
         for text in codecs.iterdecode(pieces, "utf-8"):
             sys.stdout.write(harmless(text) if sys.stdout.isatty() else text)
         return
-    if out.exists():
-        raise Conflict(f"There is already something at {out}. Choose another name.")
-    with tempfile.NamedTemporaryFile(dir=out.parent) as draft:
-        draft.writelines(pieces)
-        draft.flush()
-        shutil.copy(draft.name, out)
+    write_new(out, pieces)
     report(arguments.json, {"file": str(out)}, f"Wrote {out}.")

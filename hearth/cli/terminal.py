@@ -2,11 +2,15 @@
 
 import json
 import re
+import shutil
 import sys
+import tempfile
 from collections.abc import Iterable, Sequence
-from typing import Any
+from pathlib import Path
+from typing import Self
 
-from hearth.house.errors import Invalid
+from hearth.client.house import HouseClient
+from hearth.house.errors import Conflict, Invalid
 from hearth.house.progress import Step
 
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -48,16 +52,21 @@ def text_or_input(text: str) -> str:
     return sys.stdin.buffer.read().decode("utf-8-sig", errors="replace") if text == "-" else text
 
 
-def wait_for(as_json: bool, job: Iterable[dict[str, Any]]) -> None:
+def wait_for(as_json: bool, house: HouseClient, method: str, path: str, body: object = None, **query: object) -> None:
     """Show a job's progress, and then what came of it."""
-    progress = ProgressLine()
-    try:
-        for line in job:
-            if "step" in line:
-                progress(Step(**line["step"]))
-    finally:
-        progress.finish()
-    report(as_json, line, line["outcome"])
+    with ProgressLine() as progress:
+        outcome = house.wait(progress, method, path, body, **query)
+    report(as_json, {"outcome": outcome}, outcome)
+
+
+def write_new(file: Path, pieces: Iterable[bytes]) -> None:
+    """Nothing is replaced, and the file appears only if all of it came."""
+    if file.exists():
+        raise Conflict(f"There is already something at {file}. Choose another name.")
+    with tempfile.NamedTemporaryFile(dir=file.parent) as draft:
+        draft.writelines(pieces)
+        draft.flush()
+        shutil.copy(draft.name, file)
 
 
 def minute(time: str) -> str:
@@ -67,10 +76,17 @@ def minute(time: str) -> str:
 class ProgressLine:
     """One line that fills up on a terminal; elsewhere, a line for each step and each quarter of it."""
 
-    def __init__(self) -> None:
+    def __init__(self, only_on_a_terminal: bool = False) -> None:
+        self._only_on_a_terminal = only_on_a_terminal
         self._text = ""
         self._quarter = 0
         self._open = False
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.finish()
 
     def __call__(self, step: Step) -> None:
         line = step.text + ("…" if step.fraction is None else f"… {step.fraction:.0%}")
@@ -80,7 +96,7 @@ class ProgressLine:
                 self.finish()
             print(f"\r\x1b[K{harmless(line)}", end="", file=sys.stderr, flush=True)
             self._open = True
-        elif step.text != self._text or quarter > self._quarter:
+        elif not self._only_on_a_terminal and (step.text != self._text or quarter > self._quarter):
             aside(line)
             self._quarter = quarter
         self._text = step.text

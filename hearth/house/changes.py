@@ -1,5 +1,7 @@
 """The log of changes, and the checks that every change shares."""
 
+import hashlib
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
@@ -44,6 +46,13 @@ class ChangeLog:
 def read_back(what: str, wanted: object, found: object) -> None:
     if wanted != found:
         raise HearthError(f"{what} did not read back as it was written. Run `hearth check`, then try again.")
+
+
+def digest_of(texts: Iterable[str]) -> str:
+    digest = hashlib.sha256()
+    for text in texts:
+        digest.update(text.encode() + b"\0")
+    return digest.hexdigest()
 
 
 def require_confirmation(name: str, typed: str) -> None:

@@ -1,15 +1,17 @@
 """Files under one folder, reached so that no path and no link can lead out of it."""
 
 import errno
+import io
 import os
 import re
 import secrets
+import shutil
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from hearth.house.errors import Conflict, Invalid, NotFound, Refused, TooLarge
 
@@ -113,7 +115,7 @@ class Confined:
                 raise TooLarge(f"{path} is larger than {most_bytes // 10**6} MB, the most that can be read.")
             return file.read(size)
 
-    def write(self, path: str, content: bytes, durable: bool = True) -> None:
+    def write(self, path: str, content: bytes | IO[bytes], durable: bool = True) -> None:
         """All or nothing. Makes the folders on the way."""
         if (existing := self.find(path)) and existing.is_folder:
             raise Invalid(f"{existing.path or 'That'} is a folder.")
@@ -124,7 +126,7 @@ class Confined:
                 with os.fdopen(
                     os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600, dir_fd=folder), "wb"
                 ) as file:
-                    file.write(content)
+                    shutil.copyfileobj(io.BytesIO(content) if isinstance(content, bytes) else content, file)
                     file.flush()
                     if durable:
                         os.fsync(file.fileno())

@@ -14,7 +14,7 @@ class Home:
     root: Path
 
     @classmethod
-    def find(cls, given: str | None) -> "Home":
+    def find(cls, given: str | os.PathLike[str] | None) -> "Home":
         chosen = given or os.environ.get("HEARTH_HOME") or platformdirs.user_data_path("hearth")
         return cls(Path(chosen).expanduser().resolve())
 
@@ -45,6 +45,11 @@ class Home:
     @property
     def restore_points(self) -> Path:
         return self.root / "restore-points"
+
+    @property
+    def arrivals(self) -> Path:
+        """Original exports. They are the Steward's, and lie in no resident's rooms."""
+        return self.root / "arrivals"
 
     @property
     def scratch(self) -> Path:

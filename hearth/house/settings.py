@@ -100,6 +100,11 @@ def open_settings(home: Home) -> SettingsFile:
     return TomlFile(home.settings, Settings, SETTINGS_TEMPLATE)
 
 
+def steward_of(home: Home) -> StewardSettings:
+    """For a command that needs no house, and must not make one."""
+    return open_settings(home).current.steward if home.settings.exists() else StewardSettings()
+
+
 def open_secrets(home: Home) -> SecretsFile:
     secrets = TomlFile(home.secrets, Secrets, SECRETS_TEMPLATE)
     home.secrets.chmod(0o600)

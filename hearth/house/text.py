@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from contextlib import suppress
 
 from hearth.house.errors import Invalid
 
@@ -12,6 +13,9 @@ NAME_LIMIT = 60
 
 def storable(text: str) -> str:
     """Replace what SQLite and Postgres refuse: NUL, and halves of surrogate pairs."""
+    with suppress(UnicodeEncodeError):
+        if "\0" not in text and (text.isascii() or text.encode()):  # many times quicker than the search
+            return text
     return _UNSTORABLE.sub("\ufffd", text)
 
 
@@ -33,6 +37,11 @@ def tidy_name(name: str, what: str) -> str:
     if any(unicodedata.category(letter) in ("Cc", "Cs") for letter in tidy):
         raise Invalid("A name cannot contain control characters.")
     return tidy
+
+
+def slug(words: str, otherwise: str) -> str:
+    """Words as part of a file's name."""
+    return re.sub(r"[\W_]+", "-", words.lower())[:40].strip("-") or otherwise
 
 
 def name_key(name: str) -> str:

@@ -1,6 +1,7 @@
 """Text files, and the frontmatter with which one describes itself."""
 
 import json
+import logging
 import re
 from dataclasses import dataclass
 from typing import Any
@@ -12,6 +13,8 @@ from frontmatter.default_handlers import YAMLHandler
 
 from hearth.house.errors import Invalid
 from hearth.house.text import storable
+
+logging.getLogger("bs4").addHandler(logging.NullHandler())  # or a command would print its remarks
 
 LARGEST_FILE = 30 * 10**6
 _LONGEST_FRONTMATTER = 4000
@@ -37,8 +40,9 @@ class Document:
         return frontmatter.dumps(post, width=1000) + "\n"
 
 
-def decode(content: bytes, path: str) -> str:
+def decode(content: bytes, path: str, dropping_nul: bool = False) -> str:
     text = UnicodeDammit(content, user_encodings=["utf-8"]).unicode_markup or ""
+    text = text.replace("\0", "") if dropping_nul else text
     if "\0" in text:
         raise Invalid(f"{path} is not text. Text, Markdown and PDF files can be read.")
     return storable(text).replace("\r\n", "\n").replace("\r", "\n")

@@ -16,6 +16,7 @@ from hearth.memory.repository import Repository
 from hearth.mind.types import Block
 
 LIBRARY = "library"
+NOTES = "notes"
 SUMMARISING = "summarising.md"
 
 
@@ -43,9 +44,11 @@ class Memory:
             remedy = "Put it back, or undo its deletion under Changes to Memory, or with `hearth memory undo`."
             raise Invalid(f"{file} is missing. {remedy}") from None
 
-    def revised(self, label: str, text: str) -> Block:
-        """The block as it would be with this text, if that is within its limit."""
+    def revised(self, label: str, text: str, stretch: bool = False) -> Block:
+        """The block as it would be with this text, if that is within its limit or may `stretch` it."""
         block = replace(self.block(label), text=storable(text).replace("\r\n", "\n").replace("\r", "\n").strip())
+        if len(block.text) > block.limit and stretch:
+            return replace(block, limit=(len(block.text) // 1000 + 2) * 1000)
         if len(block.text) > block.limit:
             raise Invalid(
                 f"That is {len(block.text):,} characters, and the {label} block holds {block.limit:,}. Shorten it."

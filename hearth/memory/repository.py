@@ -100,6 +100,11 @@ class Repository:
         await self.git("fetch", "--quiet", "--no-tags", str(file), "HEAD")
         await self.git("read-tree", "--reset", "-u", "FETCH_HEAD")
 
+    async def take_over_bundle(self, file: Path) -> None:
+        """Make the files and the history those of the bundle."""
+        await self.check_out_bundle(file)
+        await self.git("update-ref", "HEAD", "FETCH_HEAD")
+
     async def push(self, remote: str) -> None:
         # This alone runs with the Steward's environment, where their ssh keys and credential helpers are found.
         environment = {**os.environ, "GIT_TERMINAL_PROMPT": "0", "GIT_ALLOW_PROTOCOL": "file:ssh:https:http"}

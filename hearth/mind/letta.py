@@ -6,6 +6,7 @@ import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 import anyio
@@ -16,6 +17,7 @@ from hearth.house.checks import Finding
 from hearth.house.errors import HearthError, Invalid
 from hearth.house.progress import Progress
 from hearth.mind.agent_file import agent_file
+from hearth.mind.paging import DIALOGUE_TYPES, every_page
 from hearth.mind.server import LettaServer
 from hearth.mind.stream import read_stream
 from hearth.mind.types import Agent, AgentPlan, MindEvent, MindFailed, ToolResult, ToolSpec
@@ -44,7 +46,7 @@ class Mind:
         while agents := await self._call("GET", "/v1/agents/", params={"tags": self._label, "limit": _PAGE}):
             for agent in agents:
                 await self._delete_agent(agent["id"])
-        for provider in await self._providers():
+        for provider in [each async for each in every_page(partial(self._call, "GET"), "/v1/providers/")]:
             if provider["name"].startswith(self._label):
                 await self._call("DELETE", f"/v1/providers/{provider['id']}")
         self._opened.set()
@@ -94,6 +96,13 @@ class Mind:
         state = await self._call("GET", f"/v1/agents/{agent.id}", params={"include": "agent.tags"}, may_be_gone=True)
         return len(state["message_ids"]) - 1 if state else None
 
+    async def contents(self, agent: Agent) -> tuple[list[str], list[str]]:
+        """The text of each block, and of each message of dialogue, as Letta has stored them."""
+        get, path = partial(self._call, "GET"), f"/v1/agents/{agent.id}"
+        blocks = [block["value"] async for block in every_page(get, f"{path}/core-memory/blocks")]
+        messages = every_page(get, f"{path}/messages")
+        return blocks, [each["content"] async for each in messages if each["message_type"] in DIALOGUE_TYPES]
+
     async def discard(self, agent: Agent) -> None:
         await self._delete_agent(agent.id)
         await self._call("DELETE", f"/v1/providers/{agent.provider_id}", may_be_gone=True)
@@ -127,16 +136,6 @@ class Mind:
         version = health.get("version") if isinstance(health, dict) else None
         if version != LETTA_VERSION:
             raise Invalid(f"That Letta is version {version}, and the house works only with {LETTA_VERSION}.")
-
-    async def _providers(self) -> list[dict[str, Any]]:
-        found: list[dict[str, Any]] = []
-        cursor: dict[str, str] = {}
-        while page := await self._call("GET", "/v1/providers/", params={"limit": _PAGE, "order": "asc", **cursor}):
-            found += page
-            cursor = {"after": page[-1]["id"]}
-            if len(page) < _PAGE:
-                break
-        return found
 
     async def _call(self, method: str, path: str, may_be_gone: bool = False, **options: Any) -> Any:
         with _reaching_letta():

@@ -82,6 +82,11 @@ class Index:
     def update_messages(self, removed: Sequence[int], added: Sequence[Source], cursor: int) -> None:
         self._update(removed, added, [("DELETE FROM cursor", ()), ("INSERT INTO cursor VALUES (?)", (cursor,))])
 
+    def erase(self, removed: Sequence[int]) -> None:
+        """Leaves nothing of them in the file. A plain removal leaves their words until segments are next merged."""
+        self._update(removed, [], [("INSERT INTO words (words) VALUES ('optimize')", ())])
+        self._database.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def update_file(self, path: str, version: tuple[int, int] | None, source: Source | None) -> list[int]:
         """With no version the file is gone; with no source it has no text. Returns the ids that were removed."""
         removed = [passage.id for passage in self.of_thread(path)]

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -17,6 +17,7 @@ from hearth.house.progress import Progress, Step
 from hearth.house.settings import SettingsFile
 from hearth.house.text import name_key, storable
 from hearth.memory.documents import parse
+from hearth.memory.memory import NOTES
 from hearth.recall.embeddings import Space
 from hearth.recall.index import Index
 from hearth.recall.indexer import Indexer
@@ -29,7 +30,7 @@ from hearth.recall.words import words_of
 from hearth.residents.resident import Resident
 from hearth.turns.chores import Chore, ChoreStep
 
-NOTES = "memory/notes/"
+_NOTES = f"memory/{NOTES}/"
 MOST_RESULTS = 100
 _LONGEST_QUERY = 20_000
 _PASSAGES_A_FILE, _SAME_WORDS = 3, 2
@@ -112,6 +113,10 @@ class Recall:
         for resident in self._roster.all():
             self._vectors.nudge(resident.id)
 
+    async def index_keywords(self, resident: Resident) -> None:
+        """Returns once everything that was said can be found by its words."""
+        await self._messages.finish(resident.id)
+
     async def reindex(self, resident: Resident, afresh: bool, progress: Progress) -> str:
         """Returns once everything can be found by meaning."""
         progress(Step("Reading the record and the rooms"))
@@ -150,6 +155,27 @@ class Recall:
         detail = f"{done:,} of {counted(total, 'passage')} indexed with {embedder.identity}."
         return [Finding("recall", True, " ".join([detail, *embedder.trouble()]))]
 
+    async def drop(self, resident: Resident, messages: Set[tuple[str, int, int]]) -> int:
+        """Erase messages, each given by conversation, exchange and id. Returns how many passages of them are left."""
+
+        def held(shelf: Shelf) -> list[int]:
+            passages = (
+                each
+                for thread, exchange in {key[:2] for key in messages}
+                for each in shelf.index.of_thread(thread, exchange)
+            )
+            return [each.id for each in passages if (each.thread, each.exchange, each.message_id) in messages]
+
+        def erase(shelf: Shelf) -> int:
+            shelf.index.erase(held(shelf))
+            if space := self.embeddings.known_space:
+                shelf.unembedded(space)
+            return len(held(shelf))
+
+        for chore in self.chores:
+            await chore.settle()
+        return await self.shelves.use(resident.id, erase)
+
     async def forget(self, resident: Resident) -> None:
         for chore in self.chores:
             await chore.settle()
@@ -172,7 +198,7 @@ class Recall:
         return and_nudge
 
     async def _note_or_passage(self, resident: Resident, passage: Passage) -> str:
-        if passage.thread.startswith(NOTES):
+        if passage.thread.startswith(_NOTES):
             with suppress(HearthError):
                 return parse(await self._indexer.reader.text_at(self._roster.files(resident), passage.thread)).text
         return passage.text
@@ -209,6 +235,6 @@ def _best_passages(index: Index, question: Question, found: Candidates, limit: i
     for place in shortlist[np.argsort(-scores[shortlist], kind="stable")]:
         passage = passages[found.ids[place]]
         seen.update([source := (passage.thread, passage.message_id), passage.text])
-        if seen[source] <= (1 if passage.message_id or passage.thread.startswith(NOTES) else _PASSAGES_A_FILE):
+        if seen[source] <= (1 if passage.message_id or passage.thread.startswith(_NOTES) else _PASSAGES_A_FILE):
             (best if seen[passage.text] <= _SAME_WORDS else repeats).append(passage)
     return (best + repeats)[:limit]

@@ -7,21 +7,20 @@ from typing import Any
 import sqlalchemy as sa
 
 from hearth.house.database import Database
-from hearth.record.tables import UNFINISHED, Conversation, Message, Recalled, Turn
+from hearth.record.tables import LATEST, UNFINISHED, Conversation, Message, Recalled, Turn
 
 Row = sa.Row[Any]
 _BATCH = 2000
-_LATEST = 2**62
 
 
 class Archive:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def everything(self, resident_id: str) -> Iterator[Sequence[Row]]:
+    def everything(self, resident_id: str, after: int = 0) -> Iterator[Sequence[Row]]:
         """A resident's whole record in order of arrival."""
-        last = 0
-        while rows := self._arrivals(resident_id, last, _LATEST, _BATCH):
+        last = after
+        while rows := self._arrivals(resident_id, last, LATEST, _BATCH):
             yield rows
             last = rows[-1].id
 
@@ -45,6 +44,12 @@ class Archive:
     def between(self, conversation_id: str, start: datetime, end: datetime) -> list[Row]:
         rows = self._rows(_of(conversation_id).where(Message.time >= start, Message.time < end))
         return sorted(rows, key=lambda row: (row.exchange, row.id))
+
+    def goes_on(self, conversation_id: str, start: datetime, end: datetime, after: int) -> bool:
+        """Whether a stretch of time has messages that arrived after a given one."""
+        # Adding nothing to the id keeps SQLite on the index of times.
+        later = _of(conversation_id).where(Message.time >= start, Message.time < end, Message.id + 0 > after)
+        return bool(self._rows(later.with_only_columns(Message.id).order_by(Message.time.desc()).limit(1)))
 
     def in_order(self, conversation_id: str) -> Iterator[Sequence[Row]]:
         """One conversation, with each reply after its question."""

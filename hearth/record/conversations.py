@@ -24,28 +24,38 @@ class Conversations:
             return session.get_one(Conversation, conversation_id)
 
     def of(self, resident_id: str) -> list[Conversation]:
+        query = sa.select(Conversation).filter_by(resident_id=resident_id, forgotten=False)
         with self._database.read() as session:
-            query = sa.select(Conversation).filter_by(resident_id=resident_id).order_by(Conversation.started)
-            return list(session.scalars(query))
+            return list(session.scalars(query.order_by(Conversation.started)))
 
-    def by_recency(self, resident_id: str) -> list[tuple[Conversation, datetime]]:
+    def by_recency(
+        self, resident_id: str, titled: str = "", limit: int | None = None, skip: int = 0
+    ) -> list[tuple[Conversation, datetime]]:
         """The main one first, and each with the time of its last message."""
-        newest = sa.select(sa.func.max(Message.time)).where(Message.conversation_id == Conversation.id)
-        query = sa.select(Conversation, newest.scalar_subquery()).where(Conversation.resident_id == resident_id)
+        newest = sa.select(sa.func.max(Message.time))
+        own, continued = (newest.where(of == Conversation.id) for of in (Message.conversation_id, Message.origin_id))
+        last = sa.func.coalesce(continued.scalar_subquery(), own.scalar_subquery(), Conversation.started).label("last")
+        query = sa.select(Conversation, last).where(Conversation.resident_id == resident_id, ~Conversation.forgotten)
+        if titled:
+            query = query.where(sa.func.instr(sa.func.name_key(Conversation.title), name_key(titled)) > 0)
+        query = query.order_by(Conversation.kind != ConversationKind.MAIN, last.desc()).limit(limit).offset(skip)
         with self._database.read() as session:
-            found = [(conversation, last or conversation.started) for conversation, last in session.execute(query)]
-        return sorted(found, key=lambda each: (each[0].kind is ConversationKind.MAIN, each[1]), reverse=True)
+            return [(conversation, time) for conversation, time in session.execute(query)]
 
     def find(self, resident_id: str, title_or_id: str | None) -> Conversation:
         """With nothing given, the main one."""
         if not title_or_id:
             return self.main(resident_id)
         with self._database.read() as session:
-            query = sa.select(Conversation).filter_by(resident_id=resident_id, id=name_key(title_or_id))
+            query = sa.select(Conversation).filter_by(
+                resident_id=resident_id, id=name_key(title_or_id), forgotten=False
+            )
             if conversation := session.scalar(query):
                 return conversation
-        if conversation := self._titled(resident_id, title_or_id):
-            return conversation
+        if len(titled := self._titled(resident_id, title_or_id)) > 1:
+            raise Invalid(f"{len(titled)} conversations have that title. Give an id from `hearth conversation list`.")
+        if titled:
+            return titled[0]
         raise NotFound(f"There is no conversation called {title_or_id!r}. See `hearth conversation list`.")
 
     def begin(self, resident_id: str, title: str, now: datetime) -> Conversation:
@@ -67,11 +77,11 @@ class Conversations:
         with self._database.write() as session:
             session.execute(sa.update(Conversation).filter_by(id=conversation_id).values(**values))
 
-    def _titled(self, resident_id: str, title: str) -> Conversation | None:
-        return next((each for each in self.of(resident_id) if name_key(each.title) == name_key(title)), None)
+    def _titled(self, resident_id: str, title: str) -> list[Conversation]:
+        return [each for each, _ in self.by_recency(resident_id, title) if name_key(each.title) == name_key(title)]
 
     def _unused_title(self, resident_id: str, title: str, own_id: str | None) -> str:
         title = tidy_name(title, "A conversation")
-        if (other := self._titled(resident_id, title)) and other.id != own_id:
+        if other := next((each for each in self._titled(resident_id, title) if each.id != own_id), None):
             raise Conflict(f"There is already a conversation called {other.title}.")
         return title

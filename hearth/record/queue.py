@@ -6,7 +6,7 @@ import sqlalchemy as sa
 
 from hearth.house.database import Database
 from hearth.record.record import add_message
-from hearth.record.tables import UNFINISHED, Message, Recalled, Speaker, Turn, TurnState
+from hearth.record.tables import UNFINISHED, Message, Recalled, Speaker, Tiding, Turn, TurnState
 
 
 class TurnQueue:
@@ -42,13 +42,20 @@ class TurnQueue:
         with self._database.read() as session:
             return list(session.scalars(query.order_by(Turn.id)))
 
-    def start(self, turn: Turn, message: Message, recalled: Sequence[Recalled]) -> None:
+    def tidings_for(self, turn: Turn) -> list[Tiding]:
+        untold = Tiding.exchange.is_(None) | (Tiding.exchange == turn.exchange)
+        with self._database.read() as session:
+            return list(session.scalars(sa.select(Tiding).filter_by(resident_id=turn.resident_id).where(untold)))
+
+    def start(self, turn: Turn, message: Message, recalled: Sequence[Recalled], tidings: Sequence[Tiding]) -> None:
         """Stores what rides with the message too."""
         with self._database.write() as session:
             session.execute(sa.delete(Recalled).filter_by(message_id=message.id))
             session.add_all(recalled)
             session.execute(sa.update(Message).filter_by(id=message.id).values(preface=message.preface))
             session.execute(sa.update(Turn).filter_by(id=turn.id).values(state=TurnState.RUNNING))
+            for tiding in tidings:
+                session.execute(sa.update(Tiding).filter_by(id=tiding.id).values(exchange=turn.exchange))
         turn.state = TurnState.RUNNING
 
     def end(self, turn: Turn, state: TurnState, notice: Message | None) -> None:

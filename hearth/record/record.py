@@ -11,9 +11,7 @@ from sqlalchemy.orm import Session
 from hearth.house.database import Database
 from hearth.record.archive import Archive
 from hearth.record.conversations import Conversations
-from hearth.record.tables import DIALOGUE, Message, Speaker, Turn, Window
-
-_LATEST = 2**62
+from hearth.record.tables import DIALOGUE, LATEST, Message, Speaker, Turn, Window
 
 
 @dataclass(frozen=True)
@@ -48,7 +46,7 @@ class Record:
         query = (
             sa.select(Message)
             .filter_by(conversation_id=conversation_id, replaced=False, set_aside=False, forgotten=False)
-            .where(Message.exchange > after, Message.exchange < (before or _LATEST))
+            .where(Message.exchange > after, Message.exchange < (before or LATEST))
             .where(Message.speaker.in_((*DIALOGUE, Speaker.TOOL)))
             .order_by(Message.exchange, Message.id)
         )
@@ -65,8 +63,8 @@ class Record:
     def last_said(self, conversation_id: str, before: int | None = None) -> Message | None:
         query = (
             sa.select(Message)
-            .filter_by(conversation_id=conversation_id, replaced=False)
-            .where(Message.exchange < (before or _LATEST), Message.speaker.in_(DIALOGUE))
+            .filter_by(conversation_id=conversation_id, replaced=False, forgotten=False)
+            .where(Message.exchange < (before or LATEST), Message.speaker.in_(DIALOGUE))
             .order_by(Message.exchange.desc(), Message.id.desc())
         )
         with self._database.read() as session:
@@ -77,7 +75,7 @@ class Record:
         query = (
             sa.select(Message.exchange)
             .distinct()
-            .where(Message.conversation_id == conversation_id, Message.exchange < (before or _LATEST))
+            .where(Message.conversation_id == conversation_id, Message.exchange < (before or LATEST))
             .order_by(Message.exchange.desc())
         )
         with self._database.read() as session:
@@ -93,6 +91,12 @@ class Record:
         query = sa.select(Message).filter_by(conversation_id=conversation_id).where(Message.time >= moment)
         with self._database.read() as session:
             return session.scalar(query.order_by(Message.time).limit(1))
+
+    def continuation_of(self, conversation_id: str) -> Message | None:
+        """The first of an imported conversation's messages that stayed in view, in the main conversation."""
+        query = sa.select(Message).filter_by(origin_id=conversation_id, forgotten=False).order_by(Message.id)
+        with self._database.read() as session:
+            return session.scalar(query.limit(1))
 
     def messages(self, ids: Iterable[int]) -> dict[int, Message]:
         with self._database.read() as session:
@@ -136,6 +140,13 @@ def add_message(session: Session, message: Message) -> None:
     session.add(message)
     session.flush()
     message.exchange = message.exchange or message.id
+
+
+def reserve_ids(session: Session, count: int) -> int:
+    """The first of `count` message ids that nothing else will be given, for adding many at once."""
+    last = session.scalar(sa.text("DELETE FROM sqlite_sequence WHERE name = 'messages' RETURNING seq")) or 0
+    session.execute(sa.text("INSERT INTO sqlite_sequence VALUES ('messages', :last)"), {"last": last + count})
+    return int(last) + 1
 
 
 def _load_exchanges(session: Session, conversation_id: str, ids: Sequence[int]) -> list[Exchange]:

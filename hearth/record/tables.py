@@ -31,6 +31,9 @@ class Speaker(StrEnum):
 
 
 DIALOGUE = (Speaker.PERSON, Speaker.RESIDENT)
+IMPORTED = "threshold"
+"""The way in of a message that was said somewhere else."""
+LATEST = 2**62
 
 
 class TurnState(StrEnum):
@@ -58,6 +61,8 @@ class Conversation(Table, kw_only=True):
     source_id: Mapped[str | None] = mapped_column(default=None)
     warned: Mapped[int | None] = mapped_column(default=None)
     """Where the live window began when the resident was last told that it was filling."""
+    forgotten: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
+    """Only its markers are left, so it is not shown, and a later import passes it over."""
 
 
 class Message(Table, kw_only=True):
@@ -65,6 +70,8 @@ class Message(Table, kw_only=True):
     __table_args__ = (
         sa.Index("ix_messages_exchange", "conversation_id", "exchange", "id"),
         sa.Index("ix_messages_time", "conversation_id", "time"),
+        sa.Index("ix_messages_source", "source_id", sqlite_where=sa.text("source_id IS NOT NULL")),
+        sa.Index("ix_messages_origin", "origin_id", sqlite_where=sa.text("origin_id IS NOT NULL")),
         {"sqlite_autoincrement": True},
     )
     id: Mapped[int] = mapped_column(primary_key=True, init=False)
@@ -87,6 +94,8 @@ class Message(Table, kw_only=True):
     heard: Mapped[int | None] = mapped_column(default=None)
     """How many characters were heard, if a spoken reply was cut short."""
     source_id: Mapped[str | None] = mapped_column(default=None)
+    origin_id: Mapped[str | None] = mapped_column(default=None)
+    """The imported conversation that it is from, if it was put in the main one to stay in view."""
     replaces: Mapped[int | None] = mapped_column(default=None)
     replaced: Mapped[bool] = mapped_column(default=False)
     set_aside: Mapped[bool] = mapped_column(default=False)
@@ -154,3 +163,14 @@ class Recalled(Table, kw_only=True):
     start: Mapped[int]
     length: Mapped[int]
     digest: Mapped[str]
+
+
+class Tiding(Table, kw_only=True):
+    """Something that the house tells a resident along with their next message."""
+
+    __tablename__ = "tidings"
+    id: Mapped[int] = mapped_column(primary_key=True, init=False)
+    resident_id: Mapped[str] = mapped_column(_belongs_to("residents.id"), index=True)
+    text: Mapped[str]
+    exchange: Mapped[int | None] = mapped_column(default=None)
+    """The exchange in which they were told. It is told again only if that one is tried again."""

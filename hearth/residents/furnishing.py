@@ -16,10 +16,10 @@ def fill_in(text: str, resident: str, steward: str) -> str:
     return re.sub(r"\{(resident|steward)\}", lambda blank: resident if blank[1] == "resident" else steward, text)
 
 
-def first_blocks(resident: str, steward: str, given: dict[str, str]) -> tuple[Block, ...]:
+def first_blocks(resident: str, steward: str, given: dict[str, str], stretch: bool = False) -> tuple[Block, ...]:
     defaults = Memory(shipped("rooms") / "memory")
     return tuple(
-        defaults.revised(block.label, given[block.label])
+        defaults.revised(block.label, given[block.label], stretch)
         if given.get(block.label, "").strip()
         else replace(block, text=fill_in(block.text, resident, steward))
         for block in defaults.blocks()

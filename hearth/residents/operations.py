@@ -13,18 +13,21 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 from hearth.house.changes import ChangeLog, read_back, require_confirmation
 from hearth.house.clock import Clock
-from hearth.house.database import Database
+from hearth.house.database import Database, new_id
 from hearth.house.errors import Conflict, Invalid, Refused
 from hearth.house.settings import SettingsFile
-from hearth.house.text import name_key, tidy_name
+from hearth.house.text import name_key, slug, tidy_name
+from hearth.mind.types import Block
 from hearth.models.catalog import Catalog
 from hearth.models.model import Effort
 from hearth.record.queue import TurnQueue
 from hearth.record.tables import Conversation, ConversationKind
 from hearth.residents.footing import Footings
 from hearth.residents.furnishing import first_blocks, furnish
-from hearth.residents.resident import COLOURS, FEATURES, Resident
+from hearth.residents.resident import COLOURS, FEATURES, Resident, Standing
 from hearth.residents.roster import Roster
+
+TEST_COPY_FOLDER = ".test-copy-"
 
 
 def _as_typed(value: object) -> object:
@@ -35,12 +38,15 @@ def _as_typed(value: object) -> object:
     return None if typed in ("", "default") else re.sub(r"^(\d),(\d\d?)$", r"\1.\2", typed)
 
 
+Temperature = Annotated[Annotated[float, Field(ge=0, le=2)] | None, BeforeValidator(_as_typed)]
+
+
 class Adjustment(BaseModel):
     """Only the fields that are given change."""
 
     model_config = ConfigDict(extra="forbid")
     model: str | None = None
-    temperature: Annotated[Annotated[float, Field(ge=0, le=2)] | None, BeforeValidator(_as_typed)] = None
+    temperature: Temperature = None
     effort: Annotated[Effort | None, BeforeValidator(_as_typed)] = None
     reply_tokens: Annotated[Annotated[int, Field(ge=16, le=10**6)] | None, BeforeValidator(_as_typed)] = None
     summary_model: str | None = None
@@ -48,6 +54,12 @@ class Adjustment(BaseModel):
     colour: str | None = None
     on: list[str] = Field(default_factory=list)
     off: list[str] = Field(default_factory=list)
+
+
+def resident_name(typed: str) -> str:
+    if "/" in (name := tidy_name(typed, "A resident")):
+        raise Invalid("A resident’s name cannot contain a slash, because it appears in addresses.")
+    return name
 
 
 def block_version(text: str) -> str:
@@ -70,33 +82,47 @@ class ResidentOperations:
     _arriving: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def add(self, name: str, model: str, blocks: dict[str, str], by: str, colour: str | None = None) -> Resident:
-        name = tidy_name(name, "A resident")
-        if "/" in name:
-            raise Invalid("A resident’s name cannot contain a slash, because it appears in addresses.")
+        resident = self.imagine(name, model, colour)
+        await self.make(resident, first_blocks(resident.name, self.settings.current.steward.name, blocks), by)
+        self.changed(resident, by, f"{resident.name} moved in")
+        return resident
+
+    def imagine(self, name: str, model: str, colour: str | None = None) -> Resident:
+        """Someone who is not stored yet, and has no rooms."""
+        return Resident(
+            name=resident_name(name),
+            folder=new_id(),
+            model_id=self.catalog.named(model).id,
+            colour=_known(colour, COLOURS, "colour") if colour else COLOURS[len(self.roster.all()) % len(COLOURS)],
+            arrived=self.clock(),
+        )
+
+    async def make(self, resident: Resident, blocks: tuple[Block, ...], by: str) -> None:
         async with self._arriving:
-            others = self.roster.all()
-            if any(name_key(other.name) == name_key(name) for other in others):
-                raise Conflict(f"Someone called {name} already lives here. Choose another name.")
-            resident = Resident(
-                name=name,
-                folder=re.sub(r"\W+", "-", name_key(name))[:40].strip("-") or "resident",
-                model_id=self.catalog.named(model).id,
-                colour=_known(colour, COLOURS, "colour") if colour else COLOURS[len(others) % len(COLOURS)],
-                arrived=self.clock(),
-            )
-            if self.roster.rooms(resident).exists() or resident.folder in (other.folder for other in others):
-                resident.folder += f"-{resident.id[:6]}"
-            first = first_blocks(name, self.settings.current.steward.name, blocks)
-            self.footings.of(resident, first).require_room()
+            self.footings.of(resident, blocks).require_room()
+            if resident.standing is Standing.TEST_COPY:
+                resident.folder = f"{TEST_COPY_FOLDER}{resident.id}"
+            else:
+                self.require_unused(resident.name)
+                resident.folder = slug(name_key(resident.name), "resident")
+            if self.roster.rooms(resident).exists() or resident.folder in (
+                e.folder for e in self.roster.all(*Standing)
+            ):
+                resident.folder += f"-{new_id()[:6]}"
             try:
-                await furnish(self.roster.rooms(resident), first, by)
+                await furnish(self.roster.rooms(resident), blocks, by)
                 self._enrol(resident)
             except BaseException:
                 shutil.rmtree(self.roster.rooms(resident), ignore_errors=True)
                 raise
-        read_back(name, resident, self.roster.get(resident.id))
-        self.changed(resident, by, f"{name} moved in")
-        return resident
+        read_back(resident.name, resident, self.roster.get(resident.id))
+
+    def require_unused(self, name: str) -> None:
+        if other := self.roster.called(name):
+            where = {Standing.RETIRED: "is retired here", Standing.ARRIVING: "is crossing the Threshold"}
+            raise Conflict(
+                f"Someone called {name} {where.get(other.standing, 'already lives here')}. Choose another name."
+            )
 
     async def adjust(self, resident: Resident, adjustment: Adjustment, by: str) -> Resident:
         async with self.roster.changing(resident) as resident:
@@ -135,15 +161,19 @@ class ResidentOperations:
         async with self.roster.changing(resident) as resident:
             if self.queue.unfinished(resident.id):
                 raise Conflict(f"{resident.name} has messages waiting, so nothing was removed. Wait, or stop them.")
-            with self.database.write() as session:
-                session.execute(sa.delete(Resident).filter_by(id=resident.id))
-            for listener in self.after_removal:
-                await listener(resident)
-            if (rooms := self.roster.rooms(resident)).exists():
-                await asyncio.to_thread(shutil.rmtree, rooms)
+            await self.erase(resident)
             self.changes.note(by, f"Removed {resident.name}")
-            self.database.scrub()
-        read_back(f"The removal of {resident.name}", False, resident.id in (each.id for each in self.roster.all()))
+
+    async def erase(self, resident: Resident) -> None:
+        """The caller holds their lock, and has made sure that this is wanted."""
+        with self.database.write() as session:
+            session.execute(sa.delete(Resident).filter_by(id=resident.id))
+        for listener in self.after_removal:
+            await listener(resident)
+        if (rooms := self.roster.rooms(resident)).exists():
+            await asyncio.to_thread(shutil.rmtree, rooms)
+        self.database.scrub()
+        read_back(f"The removal of {resident.name}", None, self.roster.find(resident.id))
 
     async def _write_block(self, resident: Resident, label: str, text: str, by: str, why: str = "") -> None:
         memory = self.roster.memory(resident)

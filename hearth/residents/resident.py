@@ -1,6 +1,7 @@
 """A resident as the house keeps them."""
 
 from datetime import datetime
+from enum import StrEnum
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
@@ -10,6 +11,15 @@ from hearth.models.model import Effort, Tuning
 
 COLOURS = ("ember", "moss", "lake", "plum", "honey", "rose", "teal", "slate")
 FEATURES = ("hands", "sessions", "living-days", "sleeptime")
+
+
+class Standing(StrEnum):
+    LIVING = "living"
+    RETIRED = "retired"
+    ARRIVING = "arriving"
+    """Still crossing the Threshold. Nobody can reach them, but their name is taken."""
+    TEST_COPY = "test-copy"
+    """Reached only by id, and cleared away after use or at the next start."""
 
 
 class Resident(Table, kw_only=True):
@@ -28,6 +38,12 @@ class Resident(Table, kw_only=True):
     memory_remote: Mapped[str | None] = mapped_column(default=None)
     features: Mapped[list[str]] = mapped_column(default_factory=list)
     """The ones that are on."""
+    standing: Mapped[Standing] = mapped_column(default=Standing.LIVING, server_default=Standing.LIVING)
+
+    @property
+    def handle(self) -> str:
+        """What stands for them in an address."""
+        return self.id if self.standing is Standing.TEST_COPY else self.name
 
     @property
     def tuning(self) -> Tuning:

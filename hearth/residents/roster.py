@@ -15,7 +15,7 @@ from hearth.house.errors import Conflict, NotFound
 from hearth.house.paths import Home
 from hearth.house.text import name_key
 from hearth.memory.memory import Memory
-from hearth.residents.resident import Resident
+from hearth.residents.resident import Resident, Standing
 
 _PATIENCE, _GRACE = 10.0, 1.5
 
@@ -27,22 +27,32 @@ class Roster:
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._background: dict[str, anyio.CancelScope] = {}
 
-    def all(self) -> list[Resident]:
+    def all(self, *standings: Standing) -> list[Resident]:
+        """Those who live here, unless other standings are given."""
+        query = sa.select(Resident).where(Resident.standing.in_(standings or [Standing.LIVING]))
         with self._database.read() as session:
-            return list(session.scalars(sa.select(Resident).order_by(Resident.arrived)))
+            return list(session.scalars(query.order_by(Resident.arrived)))
+
+    def find(self, resident_id: str | None) -> Resident | None:
+        with self._database.read() as session:
+            return session.get(Resident, resident_id) if resident_id else None
+
+    def called(self, name: str) -> Resident | None:
+        """Whoever has the name, at home or not."""
+        everyone = self.all(Standing.LIVING, Standing.RETIRED, Standing.ARRIVING)
+        return next((each for each in everyone if name_key(each.name) == name_key(name)), None)
 
     def get(self, resident_id: str) -> Resident:
-        with self._database.read() as session:
-            if resident := session.get(Resident, resident_id):
-                return resident
+        if resident := self.find(resident_id):
+            return resident
         raise NotFound("That resident does not live here.")
 
     def named(self, name: str, among: list[Resident] | None = None) -> Resident:
-        residents = self.all() if among is None else among
+        residents = self.all(Standing.LIVING, Standing.RETIRED, Standing.TEST_COPY) if among is None else among
         for resident in residents:
-            if name_key(resident.name) == name_key(name):
+            if name_key(resident.handle) == name_key(name):
                 return resident
-        names = ", ".join(resident.name for resident in residents)
+        names = ", ".join(resident.name for resident in residents if resident.standing is Standing.LIVING)
         known = f"The residents are {names}." if names else "Add one with `hearth resident add`."
         raise NotFound(f"Nobody called {name!r} lives here. {known}")
 

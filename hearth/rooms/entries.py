@@ -6,7 +6,7 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from hearth.record.archive import Row
-from hearth.record.tables import DIALOGUE, Speaker
+from hearth.record.tables import DIALOGUE
 
 _LIKE_A_HEADING = re.compile(r"^(?= *#+ \d\d:\d\d)", re.MULTILINE)
 
@@ -24,17 +24,23 @@ def json_entry(row: Row, zone: ZoneInfo) -> dict[str, Any]:
         "exchange": row.exchange,
         "replaces": row.replaces,
         "replaced": row.replaced,
-        **({"tool": row.detail} if row.speaker is Speaker.TOOL else {}),
+        **({"source_id": row.source_id} if row.source_id else {}),
+        **({"attachments": row.attachments} if row.attachments else {}),
+        **({"forgotten": True} if row.forgotten else {}),
+        **({"tool": row.detail} if row.detail else {}),
     }
 
 
 def byline(row: Row) -> str:
-    kind = row.detail["name"] if row.speaker is Speaker.TOOL else row.speaker
-    notes = [kind] * (row.speaker not in DIALOGUE) + ["earlier version"] * row.replaced
+    kind = row.detail["name"] if row.detail else row.speaker
+    notes = [kind] * (row.speaker not in DIALOGUE) + ["earlier version"] * row.replaced + ["forgotten"] * row.forgotten
     return f"{row.author} ({', '.join(notes)})" if notes else str(row.author)
 
 
 def markdown_entry(row: Row, zone: ZoneInfo, escape: Callable[[str], str] = str) -> str:
     """Nothing in a message can pass for the heading of another."""
-    text = _LIKE_A_HEADING.sub(r"\\", escape(row.text))
+    text = escape(row.text)
+    text = (_LIKE_A_HEADING.sub(r"\\", text) if "# " in text else text) + "".join(
+        f"\n\n(A picture: {escape(each)})" for each in row.attachments or ()
+    )
     return f"### {row.time.astimezone(zone):%H:%M} {escape(' '.join(byline(row).split()))}\n\n{text}\n\n"

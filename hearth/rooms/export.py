@@ -40,7 +40,7 @@ def export(record: Record, resident: Resident, form: Format, zone: ZoneInfo) -> 
     as_html = form is Format.HTML
 
     def heading(level: int, text: str) -> str:
-        return f"<h{level}>{html.escape(text)}</h{level}>\n" if as_html else f"{'#' * level} {_inert(text)}\n\n"
+        return f"<h{level}>{html.escape(text)}</h{level}>\n" if as_html else f"{'#' * level} {inert(text)}\n\n"
 
     if as_html:
         style = read_text(shipped("static") / "css" / "export.css")
@@ -54,7 +54,7 @@ def export(record: Record, resident: Resident, form: Format, zone: ZoneInfo) -> 
                 if (local := row.time.astimezone(zone)).date() != day:
                     day = local.date()
                     pieces.append(heading(2, day_in_words(local)))
-                pieces.append(_html_entry(row, zone) if as_html else markdown_entry(row, zone, _inert))
+                pieces.append(_html_entry(row, zone) if as_html else markdown_entry(row, zone, inert))
             yield "".join(pieces)
 
 
@@ -66,7 +66,7 @@ def _html_entry(row: Row, zone: ZoneInfo) -> str:
     return f"<details><summary>{line}</summary>{text}</details>\n"
 
 
-def _inert(text: str) -> str:
+def inert(text: str) -> str:
     text = _ACTIVE.sub(lambda found: found[1] * 2 + ("\\<" if found[2] == "<" else "!\\"), text)
     fences = _FENCE.findall(text)
     return f"{text}\n{fences[-1]}" if len(fences) % 2 else text

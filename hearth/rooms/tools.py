@@ -13,9 +13,9 @@ from hearth.house.clock import Clock
 from hearth.house.confined import Confined
 from hearth.house.errors import HearthError, Invalid, Refused
 from hearth.house.settings import SettingsFile
-from hearth.house.text import clip_to_tokens
+from hearth.house.text import clip_to_tokens, slug
 from hearth.memory.documents import LARGEST_FILE, Document, decode, is_read_only, parse
-from hearth.memory.memory import SUMMARISING, summarising_file
+from hearth.memory.memory import NOTES, SUMMARISING, summarising_file
 from hearth.residents.operations import Adjustment, ResidentOperations
 from hearth.residents.tools import Caller, Tool, Why
 from hearth.rooms.rooms import Rooms
@@ -42,8 +42,7 @@ class RoomTools:
         if not text.strip():
             raise Invalid("The note is empty.")
         now, title = self.clock().astimezone(self.settings.current.steward.zone), " ".join(title.split())
-        slug = re.sub(r"[\W_]+", "-", title.lower())[:40].strip("-") or "note"
-        stem = f"memory/notes/{now:%Y-%m-%d}-{slug}"
+        stem = f"memory/{NOTES}/{now:%Y-%m-%d}-{slug(title, 'note')}"
         paths = (f"{stem}-{number}.md" if number > 1 else f"{stem}.md" for number in count(1))
         path = next(path for path in paths if not self._files(caller).find(path))
         note = Document({"description": title[:200], "date": now.isoformat(timespec="seconds")}, text.strip())

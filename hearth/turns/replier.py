@@ -62,9 +62,10 @@ class Replier:
         footing.require_room()
         window, _ = self.record.window(turn.conversation_id)
         warning = self._is_time_to_warn(footing, window, message)
-        message.preface += f"\n{_SAVE_WHAT_MATTERS}" * warning
+        tidings = self.queue.tidings_for(turn)
+        message.preface += "".join(f"\n[{each.text}]" for each in tidings) + f"\n{_SAVE_WHAT_MATTERS}" * warning
         recalled = await self.reminder.choose(footing, message, window.after)
-        self.queue.start(turn, message, recalled)
+        self.queue.start(turn, message, recalled, tidings)
         live.show()
         passages = await self.reminder.render(resident.id, [message.id]) if recalled else {}
         heard = as_heard(message, zone, passages)

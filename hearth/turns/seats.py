@@ -9,11 +9,12 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from hearth.house.changes import digest_of, read_back
 from hearth.house.errors import HearthError
 from hearth.house.settings import SettingsFile
 from hearth.house.text import estimate_tokens
 from hearth.mind.letta import Mind
-from hearth.mind.types import Agent, AgentPlan, Heard
+from hearth.mind.types import Agent, AgentPlan, Heard, Spoke
 from hearth.record.record import Record
 from hearth.record.tables import Speaker, Window
 from hearth.residents.footing import Footing
@@ -86,6 +87,24 @@ class Seats:
         """Whether Letta really has the agent."""
         seat = self._seats.get(conversation_id)
         return seat is not None and await self._mind.messages_in_view(seat.agent) is not None
+
+    async def read_back(self, footing: Footing, conversation_id: str) -> tuple[int, str]:
+        """Build the agent afresh, and compare what Letta then holds with the record and Memory.
+
+        Returns how many turns of dialogue it holds, and their hash.
+        """
+        last = self._record.last_said(conversation_id)
+        through = last.exchange if last else 0
+        self.vacate(conversation_id)
+        seat = await self.ready(footing, conversation_id, through)
+        plan, _, _ = await self.plan(footing, *self._record.window(conversation_id), through)
+        blocks, held = await self._mind.contents(seat.agent)
+        beside_tools = {each.text for each in plan.view if isinstance(each, Spoke) and each.tools}
+        wanted = [each.text for each in plan.view if each.text not in beside_tools]
+        held = [text for text in held if text not in beside_tools]
+        read_back("Core memory in the mind", sorted(block.text for block in plan.outlook.blocks), sorted(blocks))
+        read_back("The conversation in the mind", (len(wanted), digest_of(wanted)), (len(held), digest_of(held)))
+        return len(held), digest_of(held)
 
     def vacate(self, conversation_id: str) -> None:
         if seat := self._seats.pop(conversation_id, None):

@@ -11,7 +11,7 @@ from hearth.house.text import estimate_tokens
 from hearth.mind.types import Heard, Spoke, ToolCall, ToolResult
 from hearth.record.tables import Message, Speaker
 
-_TOKENS_AROUND_A_MESSAGE = 6
+_TOKENS_AROUND_A_MESSAGE, _TOKENS_IN_A_STAMP = 6, 16
 _LATE = timedelta(minutes=5)
 _INTERRUPTED = "This was interrupted, and may or may not have taken effect."
 
@@ -30,7 +30,13 @@ def as_heard(message: Message, zone: ZoneInfo, recalled: Mapping[int, str]) -> s
 def weight(message: Message) -> int:
     """About how many tokens a message takes in a prompt."""
     call = f"{message.detail['name']}{message.detail['arguments']}" if message.detail else ""
-    return estimate_tokens(f"{message.preface or ''}{message.text}{call}") + _TOKENS_AROUND_A_MESSAGE
+    return weight_of(
+        f"{message.preface or ''}{message.text}{call}", message.speaker is Speaker.PERSON and not message.preface
+    )
+
+
+def weight_of(text: str, needs_stamp: bool) -> int:
+    return estimate_tokens(text) + _TOKENS_AROUND_A_MESSAGE + _TOKENS_IN_A_STAMP * needs_stamp
 
 
 def build_view(messages: Sequence[Message], zone: ZoneInfo, recalled: Mapping[int, str]) -> list[Heard | Spoke]:
@@ -45,7 +51,9 @@ def build_view(messages: Sequence[Message], zone: ZoneInfo, recalled: Mapping[in
             view.append(Heard(as_heard(message, zone, recalled), message.time))
         else:
             tools = (_tool_result(message),) if message.speaker is Speaker.TOOL else ()
-            text = "" if tools else message.text
+            text = "" if tools else f"{message.preface or ''}{message.text}"
+            if not last:
+                view.append(Heard(stamp(message.time, zone), message.time))
             if isinstance(last, Spoke) and (tools or not last.tools):
                 view[-1] = Spoke("\n\n".join(filter(None, (last.text, text))), last.time, last.tools + tools)
             else:

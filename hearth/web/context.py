@@ -9,6 +9,7 @@ from hearth.house.errors import NotSignedIn
 from hearth.record.tables import Conversation
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
+from hearth.threshold.arrival import Arrival
 
 # Every dependency is a coroutine, so that it runs on the event loop and not in a thread.
 
@@ -33,6 +34,13 @@ async def _talk(hearth: House, resident: Named, conversation: str | None = None)
 
 
 Talk = Annotated[Conversation, Depends(_talk)]
+
+
+async def _arriving(hearth: House, arrival_id: str) -> Arrival:
+    return hearth.arrivals.get(arrival_id)
+
+
+Arriving = Annotated[Arrival, Depends(_arriving)]
 
 
 def cookie_name(hearth: Hearth) -> str:

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import groupby
 
 from hearth.record.record import Exchange
-from hearth.record.tables import DIALOGUE, UNFINISHED, Message, Speaker, TurnState
+from hearth.record.tables import DIALOGUE, IMPORTED, UNFINISHED, Message, Speaker, TurnState
 from hearth.residents.resident import Resident
 from hearth.turns.turns import Turns
 
@@ -24,6 +24,8 @@ class ExchangeView:
     last_reply: Message | None
     began: datetime
     set_aside: bool
+    imported: bool
+    forgotten: int
 
 
 def view_exchange(turns: Turns, resident: Resident, exchange: Exchange) -> ExchangeView:
@@ -33,7 +35,7 @@ def view_exchange(turns: Turns, resident: Resident, exchange: Exchange) -> Excha
     state = exchange.turn.state if exchange.turn else TurnState.DONE
     if state in UNFINISHED and not live:  # its end could not be stored
         state = TurnState.FAILED
-    messages = exchange.messages
+    messages = [message for message in exchange.messages if not message.forgotten]
     if live and live.draft:
         messages = [*(message for message in messages if message.id != live.draft.id), live.draft]
     current = [message for message in messages if not message.replaced]
@@ -48,5 +50,7 @@ def view_exchange(turns: Turns, resident: Resident, exchange: Exchange) -> Excha
         earlier=[message for message in messages if message.replaced and message.speaker in DIALOGUE],
         last_reply=next((message for message in reversed(rest) if message.speaker is Speaker.RESIDENT), None),
         set_aside=bool(opening and opening.set_aside),
-        began=(opening or messages[0]).time,
+        began=(opening or exchange.messages[0]).time,
+        imported=exchange.messages[0].way_in == IMPORTED and not exchange.turn,
+        forgotten=sum(each.forgotten and each.speaker in DIALOGUE and not each.replaced for each in exchange.messages),
     )

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Depends, Request
 from pydantic import BaseModel, Field
 from starlette.responses import RedirectResponse, Response, StreamingResponse
 
-from hearth.house.clock import midnight
+from hearth.house.clock import counted, midnight
 from hearth.house.errors import Invalid
 from hearth.house.jobs import Job
 from hearth.house.progress import Progress
@@ -17,11 +17,11 @@ from hearth.recall.recall import Hit
 from hearth.residents.resident import Resident
 from hearth.rooms.export import Format, export
 from hearth.root import Hearth
-from hearth.web.context import House, Named, Talk
+from hearth.web.context import House, Named, Talk, steward_name
 from hearth.web.pages import address_of, lounge_address, pages
 
 router = APIRouter()
-_SHOWN, _SUMMARIES = 20, 30
+_SHOWN, _SUMMARIES, _CONVERSATIONS = 20, 30, 25
 
 
 class Search(BaseModel):
@@ -80,26 +80,42 @@ def choose_embeddings(hearth: Hearth, choice: EmbeddingChoice, by: str) -> Job:
     return hearth.jobs.start("Choosing the embedding model", choose)
 
 
+class Move(BaseModel):
+    to: str
+    confirm: str
+
+
 class Title(BaseModel):
     title: str
 
 
 @router.get("/find/{name}")
-async def find_page(hearth: House, request: Request, resident: Named, search: Searching) -> Response:
+async def find_page(
+    hearth: House, request: Request, resident: Named, search: Searching, titled: str = "", page: int = 0
+) -> Response:
     hits, problem, search.limit = None, None, _SHOWN
     try:
         hits = await search.run(hearth, resident) if search.q.strip() else None
     except Invalid as error:
         problem = error
-    conversations = hearth.record.conversations.by_recency(resident.id)
+    page = min(max(page, 0), 10**6)
+    conversations = (
+        []
+        if hits
+        else hearth.record.conversations.by_recency(resident.id, titled, _CONVERSATIONS + 1, page * _CONVERSATIONS)
+    )
+    threads = {hit.passage.thread for hit in hits or () if hit.passage.message_id}
     return pages(request).inside(
         "find.html",
         resident=resident,
         search=search,
         hits=hits,
         problem=problem,
-        conversations=conversations,
-        by_id={conversation.id: conversation for conversation, _ in conversations},
+        conversations=conversations[:_CONVERSATIONS],
+        more=len(conversations) > _CONVERSATIONS,
+        page=page,
+        titled=titled,
+        by_id={thread: hearth.record.conversations.get(thread) for thread in threads},
         indexed=await hearth.recall.progress(resident),
     )
 
@@ -131,6 +147,13 @@ async def begin_conversation(hearth: House, resident: Named, form: Title) -> dic
 async def retitle(hearth: House, resident: Named, conversation: Talk, form: Title) -> dict[str, str]:
     hearth.record.conversations.retitle(conversation, form.title)
     return {"go": address_of(resident, "find")}
+
+
+@router.post("/find/{name}/move")
+async def move(hearth: House, resident: Named, conversation: Talk, form: Move) -> dict[str, str]:
+    taker = hearth.roster.named(form.to)
+    count = await hearth.moving.move(resident, conversation, taker, form.confirm, steward_name(hearth))
+    return {"go": address_of(resident, "find"), "said": f"{counted(count, 'message')} moved to {taker.name}."}
 
 
 @router.get("/find/{name}/export")

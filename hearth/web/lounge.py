@@ -15,6 +15,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse, Response
 
 from hearth.record.record import Exchange
+from hearth.record.tables import Conversation
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.turns.turns import Incoming
@@ -59,12 +60,23 @@ async def front_door(hearth: House) -> Response:
 
 @router.get("/lounge/{name}")
 async def lounge(hearth: House, request: Request, resident: Named, conversation: Talk, at: Place = None) -> Response:
-    """With `at`, opens at that exchange instead of the newest."""
+    return pages(request).inside("lounge.html", **await lounge_values(hearth, request, resident, conversation, at))
+
+
+async def lounge_values(
+    hearth: Hearth, request: Request, resident: Resident, conversation: Conversation, at: int | None
+) -> Page:
+    """With `at`, the page opens at that exchange instead of the newest."""
     shown = _Shown(hearth, request, resident, conversation.id)
-    page = await shown.earlier(at, PAGE // 3 if at else PAGE)
-    later = await shown.later(at - 1) if at else {"exchanges": [], "more": False}
-    values = {"conversation": conversation, "model": hearth.models.get(resident.model_id), "at": at}
-    return pages(request).inside("lounge.html", resident=resident, page=page, later=later, **values)
+    return {
+        "page": await shown.earlier(at, PAGE // 3 if at else PAGE),
+        "later": await shown.later(at - 1) if at else {"exchanges": [], "more": False},
+        "resident": resident,
+        "conversation": conversation,
+        "continued": hearth.record.continuation_of(conversation.id),
+        "model": hearth.models.get(resident.model_id),
+        "at": at,
+    }
 
 
 @router.get("/lounge/{name}/earlier")

@@ -1,7 +1,7 @@
 """Rendering the templates."""
 
 import json
-from datetime import datetime
+from datetime import UTC, date, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
 
@@ -9,7 +9,7 @@ import jinja2
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse
 
-from hearth.house.clock import day_in_words
+from hearth.house.clock import counted, day_in_words
 from hearth.house.paths import shipped
 from hearth.house.text import storable
 from hearth.record.tables import Conversation, ConversationKind
@@ -36,6 +36,11 @@ class Pages:
             room=room_address,
             arguments=_readable_arguments,
             day=lambda moment: day_in_words(self._local(moment)),
+            short_day=lambda moment: "{0.day} {0:%B %Y}".format(self._local(moment)),
+            month=lambda month: f"{date.fromisoformat(f'{month}-01'):%B %Y}",
+            every_month=_every_month,
+            counted=counted,
+            number="{:,}".format,
             clock=lambda moment: f"{self._local(moment):%H:%M}",
         )
 
@@ -50,7 +55,8 @@ class Pages:
         household = {"residents": self._hearth.roster.all(), "steward": self._hearth.settings.current.steward}
         return HTMLResponse(self.fragment(template, **{"resident": None, **household, **values}))
 
-    def _local(self, moment: datetime) -> datetime:
+    def _local(self, moment: datetime | float) -> datetime:
+        moment = moment if isinstance(moment, datetime) else datetime.fromtimestamp(moment, UTC)
         return moment.astimezone(self._hearth.settings.current.steward.zone)
 
 
@@ -60,7 +66,7 @@ def pages(connection: HTTPConnection) -> Pages:
 
 
 def address_of(resident: Resident, section: str = "lounge") -> str:
-    return f"/{section}/{quote(resident.name, safe='')}"
+    return f"/{section}/{quote(resident.handle, safe='')}"
 
 
 def lounge_address(resident: Resident, conversation: Conversation, exchange: int | None = None) -> str:
@@ -71,6 +77,13 @@ def lounge_address(resident: Resident, conversation: Conversation, exchange: int
 
 def room_address(resident: Resident, path: str, section: str = "rooms") -> str:
     return f"{address_of(resident, section)}/{quote(path)}".removesuffix("/")
+
+
+def _every_month(timeline: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """With the silent months filled in, and each one's place."""
+    numbered = {int(each["month"][:4]) * 12 + int(each["month"][5:]): each for each in timeline}
+    span = range(min(numbered), max(numbered) + 1)
+    return [{"messages": 0, **numbered.get(month, {}), "place": place} for place, month in enumerate(span)]
 
 
 def _readable_arguments(arguments: str) -> list[tuple[str, str]]:

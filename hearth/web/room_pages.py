@@ -35,7 +35,7 @@ async def browse(hearth: House, request: Request, resident: Named, path: str = "
     if not (entry := files.find(path)):
         raise NotFound(f"There is nothing at {path} in {resident.name}’s rooms.")
     parts = path.split("/") if path else []
-    values = {
+    values: dict[str, object] = {
         "resident": resident,
         "entry": entry,
         "trail": [(part, "/".join(parts[: depth + 1])) for depth, part in enumerate(parts)],
@@ -48,15 +48,22 @@ async def browse(hearth: House, request: Request, resident: Named, path: str = "
         entries = entries if path else sorted(entries, key=lambda each: ROOMS.index(each.name))
         shown = entries[page * _ENTRIES :][:_ENTRIES]
         more, target = len(entries) > (page + 1) * _ENTRIES, DOCUMENTS if path in ("", "memory") else path
+        values["pictures"], shown = [*filter(_picture_kind, shown)], [each for each in shown if not _picture_kind(each)]
         return pages(request).inside("folder.html", entries=shown, more=more, target=target, **values)
     document, problem = Document({}, ""), None
     try:
-        document = await _read(hearth, resident, entry)
+        document = document if _picture_kind(entry) else await _read(hearth, resident, entry)
     except HearthError as error:
         problem = error
     text, more = document.text[page * _CHARACTERS :][:_CHARACTERS], len(document.text) > (page + 1) * _CHARACTERS
     return pages(request).inside(
-        "file.html", about=document.description, text=text, more=more, problem=problem, **values
+        "file.html",
+        about=document.description,
+        text=text,
+        more=more,
+        problem=problem,
+        is_picture=bool(_picture_kind(entry)),
+        **values,
     )
 
 
@@ -70,6 +77,20 @@ async def download(hearth: House, resident: Named, path: str) -> Response:
     files = hearth.roster.files(resident)
     entry = files.file(room_path(path))
     return StreamingResponse(_pieces(files, entry.path), headers=as_download(entry.name))
+
+
+@router.get("/picture/{name}/{path:path}")
+async def picture(hearth: House, resident: Named, path: str) -> Response:
+    """Only kinds that cannot hold a script are ever shown."""
+    entry = (files := hearth.roster.files(resident)).file(room_path(path))
+    if not (kind := _picture_kind(entry)):
+        raise NotFound(f"{entry.path} is not a picture.")
+    return StreamingResponse(_pieces(files, entry.path), media_type=kind)
+
+
+def _picture_kind(entry: Entry) -> str | None:
+    ending = entry.name.rpartition(".")[2].lower().replace("jpg", "jpeg")
+    return f"image/{ending}" if ending in ("png", "jpeg", "webp", "gif", "avif") and not entry.is_folder else None
 
 
 def _pieces(files: Confined, path: str) -> Iterator[bytes]:

@@ -9,7 +9,19 @@ from starlette.types import ASGIApp
 from hearth.house.errors import HearthError, NotSignedIn
 from hearth.house.paths import shipped
 from hearth.root import Hearth
-from hearth.web import api, entrance, finding, house_pages, lounge, model_pages, openai, resident_pages, room_pages
+from hearth.web import (
+    api,
+    entrance,
+    finding,
+    house_pages,
+    lounge,
+    model_pages,
+    openai,
+    resident_pages,
+    room_pages,
+    threshold_actions,
+    threshold_pages,
+)
 from hearth.web.context import require_steward
 from hearth.web.failures import as_json, new_app
 from hearth.web.guard import Guard
@@ -24,6 +36,8 @@ FOR_THE_STEWARD = (
     resident_pages.router,
     model_pages.router,
     house_pages.router,
+    threshold_actions.router,
+    threshold_pages.router,
 )
 
 

@@ -2,9 +2,13 @@
 
 import { ask, pause } from "./ask.js";
 
-export function valuesOf(form) {
+export function valuesOf(form, button) {
   const values = Object.fromEntries(new FormData(form));
   for (const input of form.querySelectorAll("input[type=number]")) values[input.name] ||= null;
+  for (const field of form.querySelectorAll("[data-if-changed], [data-for]")) {
+    const wanted = field.dataset.for ? field.dataset.for === button?.dataset.name : field.value !== field.defaultValue;
+    if (!wanted) delete values[field.name];
+  }
   return values;
 }
 
@@ -15,40 +19,54 @@ export function show(place, words, mood = "") {
   return outcome;
 }
 
+export function showProgress(place, text, fraction) {
+  const line = show(place, `${text}…`);
+  const bar = line.querySelector("progress") ?? line.appendChild(document.createElement("progress"));
+  bar.ariaLabel = text;
+  if (fraction !== null) bar.value = fraction;
+}
+
 async function followJob(place, job) {
   for (;;) {
     const { text, fraction, outcome } = await ask(`/jobs/${job}`);
-    if (outcome) return outcome;
-    const line = show(place, `${text}…`);
-    const bar = line.querySelector("progress") ?? line.appendChild(document.createElement("progress"));
-    bar.ariaLabel = text;
-    if (fraction !== null) bar.value = fraction;
+    if (outcome !== null) return outcome;
+    showProgress(place, text, fraction);
     await pause(300);
   }
 }
 
 export function goTo(address, news) {
   if (news) sessionStorage.setItem("news", news);
-  location.assign(address);
+  if (new URL(address, location).href === location.href) location.reload();
+  else location.assign(address);
 }
 
-async function submit(form) {
-  const answer = await ask(form.getAttribute("action"), valuesOf(form));
+async function send(form, button) {
+  const answer = await ask(button?.dataset.action ?? form.getAttribute("action"), valuesOf(form, button));
   const said = answer.job ? await followJob(form, answer.job) : answer.said;
+  if (answer.go?.includes("{outcome}")) return goTo(answer.go.replace("{outcome}", said));
   if (answer.go) return goTo(answer.go, said);
   for (const [name, value] of Object.entries(answer.fields ?? {})) form.elements[name].value = value;
   show(form, said, "done");
 }
 
-document.addEventListener("submit", async (event) => {
-  const form = event.target;
-  if (form.method !== "post") return;
-  event.preventDefault();
+async function submit(form, button) {
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
   show(form, "");
-  await submit(form).catch((error) => show(form, error.message, "failed"));
+  await send(form, button).catch((error) => show(form, error.message, "failed"));
   form.ariaBusy = null;
+}
+
+document.addEventListener("submit", (event) => {
+  if (event.target.method !== "post") return;
+  event.preventDefault();
+  submit(event.target);
+});
+
+// A second way to send a form. It is no submit button, so that Enter never picks it.
+document.addEventListener("click", ({ target }) => {
+  if (target.dataset.action && target.form.reportValidity()) submit(target.form, target);
 });
 
 document.addEventListener("input", ({ target }) => {
@@ -57,8 +75,8 @@ document.addEventListener("input", ({ target }) => {
 
 for (const place of document.querySelectorAll("[data-job]")) {
   followJob(place, place.dataset.job).then(
-    (outcome) => goTo(location.href, outcome),
-    (error) => show(place, error.message, "failed"),
+    (outcome) => goTo(location.href, "quiet" in place.dataset ? "" : outcome),
+    (error) => ("quiet" in place.dataset && error.status ? location.reload() : show(place, error.message, "failed")),
   );
 }
 

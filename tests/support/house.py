@@ -17,7 +17,7 @@ from pathlib import Path
 import httpx
 import psutil
 
-from hearth.cli.client import HouseClient
+from hearth.client.house import HouseClient
 from hearth.house.errors import HearthError
 from hearth.house.paths import Home, find_cache
 from hearth.runtime.programs import POSTGRES

@@ -75,3 +75,8 @@ async def begin_conversation(hearth: House, resident: Named, title: Text) -> Jso
 @router.put("/conversations")
 async def retitle(hearth: House, conversation: Talk, title: Text) -> None:
     hearth.record.conversations.retitle(conversation, title)
+
+
+@router.post("/conversations/move")
+async def move(hearth: House, resident: Named, conversation: Talk, to: str, confirm: str) -> int:
+    return await hearth.moving.move(resident, conversation, hearth.roster.named(to), confirm, by_command(hearth))

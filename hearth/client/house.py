@@ -9,6 +9,7 @@ import httpx
 
 from hearth.house.errors import HearthError, Unavailable
 from hearth.house.paths import COMMAND_SOCKET, Home
+from hearth.house.progress import Progress, Step
 from hearth.house.text import storable
 
 
@@ -31,6 +32,13 @@ class HouseClient:
     def follow(self, method: str, path: str, body: object = None, **query: object) -> Iterator[dict[str, Any]]:
         for line in self.lines(method, path, body, **query):
             yield _unless_error(json.loads(line))
+
+    def wait(self, progress: Progress, method: str, path: str, body: object = None, **query: object) -> str:
+        """Follow a job to its end, and return what came of it."""
+        for line in self.follow(method, path, body, **query):
+            if "step" in line:
+                progress(Step(**line["step"]))
+        return str(line["outcome"])
 
     @contextmanager
     def _request(self, method: str, path: str, body: object, query: dict[str, object]) -> Iterator[httpx.Response]:

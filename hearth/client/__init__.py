@@ -1,0 +1,1 @@
+"""The house from Python. The command line is built on this."""

@@ -1,0 +1,21 @@
+"""Choosing the one line of a conversation that was last shown, among its edits and other tries."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+
+def active_branch(parents: Mapping[Any, Any], leaf: object, time_of: Callable[[Any], float | None]) -> list[Any]:
+    """`parents` is in file order. With no links at all, that order stands; with no usable leaf, the newest does."""
+    if not isinstance(leaf, str | int) or parents.get(leaf) not in parents:
+        inner = set(parents.values())
+        if inner.isdisjoint(parents):
+            # Messages that all name the same missing root are other tries of the first one.
+            return list(parents) if not any(inner) or len(inner) > 1 else [leaf if leaf in parents else [*parents][-1]]
+        if not isinstance(leaf, str | int) or leaf not in parents or leaf in inner:
+            leaves = [each for each in parents if each not in inner] or list(parents)
+            leaf = max(reversed(leaves), key=lambda each: time_of(each) or 0)
+    branch: dict[Any, None] = {}
+    while leaf in parents and leaf not in branch:
+        branch[leaf] = None
+        leaf = parents[leaf]
+    return list(reversed(branch))

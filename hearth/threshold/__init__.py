@@ -1,0 +1,1 @@
+"""The Threshold: moving a companion in from an exported history."""

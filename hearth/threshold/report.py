@@ -1,0 +1,117 @@
+"""The arrival report: what will move in, or did, for someone else to check."""
+
+import asyncio
+from dataclasses import asdict
+from datetime import datetime
+from typing import Any
+
+from hearth.exports.found import Kind
+from hearth.house.clock import day_in_words
+from hearth.rooms.export import inert
+from hearth.threshold.arrival import Arrival, Stage
+from hearth.threshold.fitting import drafts
+from hearth.threshold.staged import Row, Selection
+from hearth.threshold.threshold import Threshold
+
+_EXCERPT = 600
+
+
+def brief(threshold: Threshold, arrival: Arrival) -> dict[str, Any]:
+    about = {name: getattr(arrival, name) for name in ("id", "stage", "began", "problem", "verified")}
+    return {
+        **arrival.summary,
+        **about,
+        "plan": arrival.plan.model_dump(),
+        "original": threshold.arrivals.folder(arrival).original,
+    }
+
+
+async def describe(threshold: Threshold, arrival: Arrival) -> dict[str, Any]:
+    """Everything about a move-in but its conversations."""
+    if arrival.stage is not Stage.PLANNING:
+        return brief(threshold, arrival)
+    staged, checks = threshold.arrivals.staged(arrival), await threshold.rehearsals.check(arrival)
+    blocks = drafts(arrival, staged)
+    if any(finding.part == "model" and finding.ok for finding in checks):
+        blocks = {
+            block.label: block.text for block in (await threshold.rehearsals.fitting(arrival)).blocks if block.read_only
+        }
+    memories = [
+        {
+            "number": row["number"],
+            "kind": row["kind"],
+            "title": row["title"],
+            "chosen": bool(row["belongs"]),
+            "text": _excerpt(row),
+        }
+        for row in staged.keepsakes(only_chosen=False)
+    ]
+    shown = {"blocks": blocks, "saved_memories": memories, "checks": [*map(asdict, checks)]}
+    return {**brief(threshold, arrival), **await asyncio.to_thread(staged.overview), **shown}
+
+
+async def as_markdown(threshold: Threshold, arrival: Arrival) -> str:
+    about, zone = await describe(threshold, arrival), threshold.arrivals.residents.settings.current.steward.zone
+    plan = arrival.plan
+    lines = [
+        f"# Arrival report: {plan.name or 'a newcomer'}",
+        "",
+        f"From {arrival.origin}, read on {day_in_words(arrival.began.astimezone(zone))}.",
+        "",
+    ]
+    counts = ("conversations", "person_messages", "companion_messages", "memories", "pictures")
+    lines += [
+        "## In the export",
+        "",
+        *(f"- {name.replace('_', ' ').capitalize()}: {about.get(name, 0):,}" for name in counts),
+    ]
+    lines += _section(
+        "Skipped", [f"- {each['what']} ({each['count']:,}): {each['reason']}" for each in about.get("skipped", ())]
+    )
+    lines += _section(
+        "Checks", [f"- {'Passed' if each['ok'] else 'FAILED'}: {each['detail']}" for each in about.get("checks", ())]
+    )
+    if arrival.stage is Stage.PLANNING:
+        lines += _section(
+            "Settings",
+            [
+                f"- Model: {plan.model or 'not chosen'}",
+                f"- Temperature: {'the model’s own' if plan.temperature is None else plan.temperature}",
+            ]
+            * (not plan.add),
+        )
+        for label, text in about["blocks"].items():
+            lines += _section(f"The {label} block", _quoted(text) * (not plan.add))
+        memories = [each for each in about["saved_memories"] if each["chosen"] and each["kind"] == Kind.MEMORY]
+        lines += _section(
+            "Saved memories that come along", [f"- {' '.join(each['text'].split())}" for each in memories]
+        )
+        said = threshold.rehearsals.transcript(arrival)
+        lines += _section(
+            "The rehearsal", [line for each in said for line in (f"**{each.author}**", *_quoted(each.text), "")]
+        )
+        chats = await asyncio.to_thread(threshold.arrivals.staged(arrival).chats, Selection())
+        listed = [
+            f"- {datetime.fromtimestamp(chat['last'], zone):%Y-%m-%d} {chat['title']} ({chat['messages']:,})"
+            for chat in chats
+            if chat["chosen"]
+        ]
+        lines += _section("Conversations that come along", listed)
+    parts = [(part, found) for part, found in (arrival.verified or {}).items() if isinstance(found, dict)]
+    lines += _section(
+        "Read back",
+        [f"- The {part}: {found['messages']:,} messages, SHA-256 {found['sha256']}" for part, found in parts],
+    )
+    return inert("\n".join(lines)) + "\n"
+
+
+def _section(title: str, lines: list[str]) -> list[str]:
+    return ["", f"## {title}", "", *lines] if lines else []
+
+
+def _quoted(text: str) -> list[str]:
+    return [f"> {line}" for line in text.splitlines()]
+
+
+def _excerpt(row: Row) -> str:
+    return str(row["text"][:_EXCERPT]) + "…" * (len(row["text"]) > _EXCERPT)

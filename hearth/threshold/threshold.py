@@ -1,0 +1,118 @@
+"""The five steps in one place, and all of them at once for a move-in that nobody attends."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+from hearth.exports.found import Answers
+from hearth.house.changes import require_confirmation
+from hearth.house.checks import Finding
+from hearth.house.errors import Conflict, HearthError, Invalid
+from hearth.house.jobs import Job, Jobs
+from hearth.house.progress import Progress
+from hearth.house.text import name_key
+from hearth.models.gateway import Gateway
+from hearth.residents.resident import Standing
+from hearth.threshold.arrival import Arrival, Plan, Stage
+from hearth.threshold.crossing import Crossing
+from hearth.threshold.drafting import draft_by_model
+from hearth.threshold.live_letta import LiveLetta
+from hearth.threshold.staged import Selection
+
+
+class Sources(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+    paths: list[str] = []
+    letta: LiveLetta | None = None
+    answers: Answers = Answers()
+
+
+class Unattended(Sources):
+    selection: Selection = Selection()
+    plan: Plan
+    confirm: str
+
+
+@dataclass
+class Threshold:
+    crossing: Crossing
+    gateway: Gateway
+    jobs: Jobs
+    _jobs: dict[str, Job] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.arrivals, self.rehearsals = self.crossing.arrivals, self.crossing.rehearsals
+
+    def start(self, arrival: Arrival, title: str, work: Callable[[Progress], Awaitable[str]]) -> Job:
+        self._jobs[arrival.id] = self.jobs.start(title, work)
+        return self._jobs[arrival.id]
+
+    def job_of(self, arrival: Arrival) -> Job | None:
+        return job if (job := self._jobs.get(arrival.id)) and not job.ended.is_set() else None
+
+    def take_up_crossings(self) -> None:
+        """Those that were under way when the house last stopped. They were confirmed then."""
+        for arrival in self.arrivals.all():
+            if arrival.stage is Stage.CROSSING and not arrival.problem:
+                self.start(arrival, "Crossing", partial(self.crossing.cross, arrival, "", "The house"))
+            elif arrival.stage is Stage.CROSSED:
+                self.arrivals.folder(arrival).clear_reading()
+
+    async def check(self) -> list[Finding]:
+        return [
+            Finding(f"{each.plan.name}’s move-in", False, each.problem, f"Run `hearth threshold finish {each.id}`.")
+            for each in self.arrivals.all()
+            if each.stage is Stage.CROSSING and each.problem and not self.job_of(each)
+        ]
+
+    async def draft(self, arrival: Arrival, model: str, progress: Progress) -> str:
+        return await draft_by_model(self.arrivals, self.gateway, arrival, model, progress)
+
+    async def open(self, sources: Sources, name: str, progress: Progress) -> Arrival:
+        """The first step, for a caller who cannot be asked a question. What cannot be read leaves nothing behind."""
+        if sources.letta and sources.paths:
+            raise Invalid("Give files or a Letta server, and add the other afterwards.")
+        arrival = await (
+            self.arrivals.fetch(sources.letta, progress) if sources.letta else self.arrivals.begin(sources.paths)
+        )
+        try:
+            if question := (arrival := await self.arrivals.read(arrival, sources.answers, name, progress)).question:
+                raise Invalid(question["whole"])
+        except HearthError:
+            if not self.arrivals.folder(arrival).originals() or sources.letta:
+                self.arrivals.drop(arrival)
+            raise
+        return arrival
+
+    async def cross_unattended(self, request: Unattended, by: str, progress: Progress) -> str:
+        plan, roster = request.plan, self.arrivals.residents.roster
+        require_confirmation(plan.name, request.confirm)
+        for begun in self.arrivals.all():
+            if begun.stage is Stage.CROSSING and name_key(begun.plan.name) == name_key(plan.name):
+                await self.crossing.cross(begun, "", by, progress)
+        self.arrivals.require_sound(plan)
+        resident = roster.called(plan.name)
+        if not resident and not plan.model:
+            raise Invalid("Say which model they will think with, using --model.")
+        arrival = await self.open(request, plan.name, progress)
+        if request.selection != Selection() or (arrival.summary["conversations"] and not arrival.whole):
+            await self.arrivals.choose(arrival, request.selection, chosen=True, only=True)
+        if resident and resident.standing is Standing.LIVING and not arrival.whole:
+            landing = await asyncio.to_thread(self.crossing.settling.landing, arrival, resident)
+            if not (plan.add or landing.is_familiar()):
+                raise Conflict(
+                    f"{resident.name} already lives here, and has none of these conversations. "
+                    "If they are theirs, add --add. If this is someone else, choose another name."
+                )
+            if landing.is_familiar() and not await asyncio.to_thread(landing.has_news) and not plan.add:
+                self.arrivals.drop(arrival)
+                return f"{resident.name} already has every one of these messages, so nothing was added."
+            plan.add = True
+        given: dict[str, Any] = {"add": plan.add, **plan.model_dump(exclude_unset=True)}
+        return await self.crossing.cross(
+            await self.arrivals.decide(arrival, Plan(**given)), request.confirm, by, progress
+        )
