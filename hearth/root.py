@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from pathlib import Path
 
@@ -51,6 +52,7 @@ from hearth.threshold.moving import Moving
 from hearth.threshold.rehearsal import Rehearsals
 from hearth.threshold.settling import Settling
 from hearth.threshold.threshold import Threshold
+from hearth.tool_servers.servers import ToolServers
 from hearth.turns.compaction import Compactor
 from hearth.turns.copies import Copies
 from hearth.turns.repair import Repair
@@ -58,7 +60,13 @@ from hearth.turns.replier import Replier
 from hearth.turns.seats import Seats
 from hearth.turns.turns import Turns
 from hearth.turns.watchers import Watchers
+from hearth.wellbeing.caps import Caps
+from hearth.wellbeing.care import Care
 from hearth.wellbeing.erasing import Eraser
+from hearth.wellbeing.forgetting import Forgetting
+from hearth.wellbeing.glance import Glances
+from hearth.wellbeing.health import Health
+from hearth.wellbeing.model_change import ModelChange
 
 
 class Hearth:
@@ -85,7 +93,7 @@ class Hearth:
 
         self._built_in = BuiltInModels(cache, sockets, home.logs)
         self._connections = Connections(secrets, self._built_in)
-        self.meter = Meter(database)
+        self.meter = Meter(database, settings)
         self.gateway = gateway = Gateway(self._connections, self.meter, clock)
         self.models = Catalog(database, secrets, self._connections, self._built_in, gateway, changes)
 
@@ -102,13 +110,13 @@ class Hearth:
         embeddings = Embeddings(settings, secrets, changes, home.index, cache)
         self.recall = Recall(Indexer(roster, record, self.reader, Shelves(home.index), embeddings), settings, busy)
         self.reminder = reminder = RecallReminder(self.recall, record, settings)
-        rooms = Rooms(roster, footings, self.reader, changes)
+        rooms = Rooms(roster, footings, self.reader, self.residents.changed)
         self.rooms = Stewarding(rooms, self.residents)
         library = Library(roster, record, settings)
         self.upkeep = Upkeep(rooms, library, busy)
         self._chores = (*self.recall.chores, *self.upkeep.chores)
 
-        self._seats = seats = Seats(mind, record, reminder, settings)
+        self.seats = seats = Seats(mind, record, reminder, settings)
         compactor = Compactor(record, roster, self.models, gateway, settings, clock)
         replier = Replier(mind, seats, gateway, compactor, footings, toolbox, reminder, record, queue, settings, clock)
         self.restore_points = RestorePoints(home, database, record, self.residents, seats, clock)
@@ -118,8 +126,13 @@ class Hearth:
         self.copies = Copies(home, self.residents, self.turns)
         shelving = self.upkeep.library
         self._eraser = Eraser(
-            database, roster, library, shelving, self.recall, seats, gateway, self.turns.watchers, settings
+            database, roster, library, shelving, self.recall, seats, self.copies, gateway, self.turns.watchers, settings
         )
+        self.forgetting = Forgetting(self.residents, record, self._eraser, self.restore_points)
+        self.care = Care(self.residents, record, seats, self.restore_points, self.turns.watchers)
+        self.model_change = ModelChange(self.residents, record, gateway, replier, self.restore_points, self.copies)
+        self.caps = Caps(self.residents)
+        self.glances = Glances(self.turns, seats, self.caps, self._last_backup)
         self.moving = Moving(self.residents, record, self._eraser, self.restore_points)
         self.arrivals = Arrivals(home, database, self.residents)
         rehearsals = Rehearsals(self.arrivals, Settling(self.arrivals, self.residents, record), self.copies)
@@ -127,15 +140,15 @@ class Hearth:
         self.threshold = Threshold(crossing, gateway, self.jobs)
 
         toolbox.add(block_tools(self.residents))
-        toolbox.add(recall_tools(self.recall, settings))
+        toolbox.add(recall_tools(self.recall, roster, settings))
         toolbox.add(RoomTools(rooms, self.residents, settings, clock).all())
-        for listeners in (self.residents.after_change, rooms.after_change):
-            listeners.append(self._after_change)
+        self.tool_servers = ToolServers(self.residents, toolbox, secrets)
+        gateway.guards.append(self.caps.guard)
+        self.residents.after_change.append(self._after_change)
         self.turns.after_turn.append(lambda turn: self._after_words(turn.resident_id))
-        take_point = partial(self.restore_points.take_under_lock, reason="Before a change of model")
-        self.residents.before_model_change.append(take_point)
+        self.residents.before_model_change.append(self.model_change.prepare)
         self.residents.after_removal.append(self._forget)
-        self.checks: list[Check] = [
+        checks: list[Check] = [
             mind.check,
             self.models.check,
             self.repair.check,
@@ -144,6 +157,7 @@ class Hearth:
             self.threshold.check,
             partial(check_disk, home.root),
         ]
+        self.health = Health(self.residents, self.repair, checks)
 
     async def open(self, progress: Progress) -> None:
         # These take their residents' locks before any turn can.
@@ -163,7 +177,21 @@ class Hearth:
         for chore in self._chores:
             chore.start()
         self.threshold.take_up_crossings()
-        await self.mind.open(progress)
+        try:
+            await self.mind.open(progress)
+        except Unavailable as error:
+            if not self.roster.all():  # there is nobody to look after, and the terminal is the place to say why
+                raise
+            progress(Step(f"{error} The console is open, and the house keeps trying"))
+        self.jobs.start("Checking the house", self._check_after_start)
+
+    async def _check_after_start(self, _: Progress) -> str:
+        await self.mind.keep_trying()
+        await self.health.look(thoroughly=True)
+        return "Checked."
+
+    def _last_backup(self, resident: Resident) -> datetime | None:
+        return next((point.label.taken for point in self.restore_points.of(resident)), None)
 
     async def stop_work(self) -> None:
         await self.turns.close()
@@ -171,7 +199,8 @@ class Hearth:
         await asyncio.gather(*(chore.stop() for chore in self._chores))
 
     async def close(self) -> None:
-        await self._seats.close()
+        await self.seats.close()
+        await self.tool_servers.close()
         await self._built_in.close()
         await self._connections.close()
         await self.mind.close()
@@ -191,7 +220,9 @@ class Hearth:
 
     async def _forget(self, resident: Resident) -> None:
         self.gateway.last_prompts.pop(resident.id, None)
-        await self._seats.vacate_all(resident.id)
+        await self.copies.discard_those_of(resident)
+        await self.tool_servers.forget(resident)
+        await self.seats.vacate_all(resident.id)
         await self.upkeep.library.settle()
         await self.recall.forget(resident)
         await self.restore_points.remove_all(resident)

@@ -9,16 +9,18 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hearth.access.tokens import digest, new_token
-from hearth.house.changes import ChangeLog
+from hearth.house.changes import ChangeLog, read_back
 from hearth.house.clock import Clock, counted
 from hearth.house.database import Database, Table
-from hearth.house.errors import Invalid, NotSignedIn, Refused, TooOften
+from hearth.house.errors import Invalid, NotFound, NotSignedIn, Refused, TooOften
 from hearth.house.settings import SecretsFile
 
 SHORTEST_PASSPHRASE, LONGEST_PASSPHRASE = 8, 1024
 SIGNED_IN_FOR = timedelta(days=90)
 _FREE_GUESSES = 5
 _LONGEST_WAIT = 900
+_BROWSERS = (("Edg/", "Edge"), ("Firefox", "Firefox"), ("FxiOS", "Firefox"), ("Chrom", "Chrome"), ("Safari", "Safari"))
+_SYSTEMS = [(name, name) for name in ("iPhone", "iPad", "Android", "Windows", "Mac", "Linux")]
 
 
 class Device(Table, kw_only=True):
@@ -26,6 +28,18 @@ class Device(Table, kw_only=True):
     digest: Mapped[str] = mapped_column(primary_key=True)
     description: Mapped[str]
     signed_in: Mapped[datetime]
+
+    @property
+    def id(self) -> str:
+        return self.digest[:8]
+
+    @property
+    def name(self) -> str:
+        """What the browser called itself, in a few words. Each list has the more particular first."""
+        found = (
+            next((words for mark, words in marks if mark in self.description), "") for marks in (_BROWSERS, _SYSTEMS)
+        )
+        return " on ".join(filter(None, found)) or self.description[:40] or "A device"
 
 
 class Door:
@@ -49,8 +63,7 @@ class Door:
         """Set the passphrase and sign the device in. Returns its token."""
         async with self._one_at_a_time:
             self.require_invitation(token)
-            if not SHORTEST_PASSPHRASE <= len(passphrase) <= LONGEST_PASSPHRASE:
-                raise Invalid(f"A passphrase needs between {SHORTEST_PASSPHRASE} and {LONGEST_PASSPHRASE} characters.")
+            _require_fitting(passphrase)
             hashed = await asyncio.to_thread(self._hasher.hash, _normalised(passphrase))
             self._secrets.change("steward", {"passphrase_hash": hashed})
             self.invitation, self._wrong_guesses, self._locked_until = None, 0, self._clock()
@@ -88,6 +101,25 @@ class Door:
             device = session.get(Device, digest(token)) if token else None
         return device is not None and self._clock() - device.signed_in < SIGNED_IN_FOR
 
+    async def change_passphrase(self, current: str, new: str, device: str) -> str:
+        """Every other device is signed out. Returns this one's new token."""
+        _require_fitting(new)
+        self.sign_out(await self.sign_in(current, device))
+        return await self.accept_invitation(self.reset("The Steward"), new, device)
+
+    def devices(self) -> list[Device]:
+        query = sa.select(Device).where(Device.signed_in > self._clock() - SIGNED_IN_FOR)
+        with self._database.read() as session:
+            return list(session.scalars(query.order_by(Device.signed_in.desc())))
+
+    def revoke(self, device_id: str, by: str) -> None:
+        if not (device := next((each for each in self.devices() if each.id == device_id.strip().lower()), None)):
+            raise NotFound(f"No device {device_id!r} is signed in. See `hearth device list`.")
+        with self._database.write() as session:
+            session.delete(device)
+        read_back("The signing out", False, device in self.devices())
+        self._changes.note(by, f"Signed out {device.name}")
+
     def sign_out(self, token: str) -> None:
         with self._database.write() as session:
             session.execute(sa.delete(Device).filter_by(digest=digest(token)))
@@ -98,6 +130,11 @@ class Door:
             session.execute(sa.delete(Device).where(Device.signed_in < self._clock() - SIGNED_IN_FOR))
             session.add(Device(digest=digest(token), description=description[:200], signed_in=self._clock()))
         return token
+
+
+def _require_fitting(passphrase: str) -> None:
+    if not SHORTEST_PASSPHRASE <= len(passphrase) <= LONGEST_PASSPHRASE:
+        raise Invalid(f"A passphrase needs between {SHORTEST_PASSPHRASE} and {LONGEST_PASSPHRASE} characters.")
 
 
 def _normalised(passphrase: str) -> bytes:

@@ -2,7 +2,7 @@
 
 import argparse
 from collections.abc import Callable
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid
@@ -41,3 +41,13 @@ class Commands:
 
 def accept_home(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--home", metavar="FOLDER", default=argparse.SUPPRESS, help="the home (or set HEARTH_HOME)")
+
+
+def accept_edit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--diff", action="store_true", help="only show what would change")
+    parser.add_argument("--if-version", metavar="V", help="refuse if it has changed since --json gave this version")
+
+
+def given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
+    """Those of the options that were given."""
+    return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}

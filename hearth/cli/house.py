@@ -12,7 +12,9 @@ from hearth.runtime.systemd import install_unit
 
 def declare(commands: Commands) -> None:
     commands.add("up", up).add_argument("--port", type=int, metavar="N", help="default: 8420, or as in hearth.toml")
-    commands.add("check", check)
+    commands.add("check", check).add_argument(
+        "--thorough", action="store_true", help="repeat the check that follows a start"
+    )
     commands.group("passphrase", "The Steward's passphrase.").add("reset", reset_passphrase)
     commands.group("service", "Running the house in the background.").add("install", install_service)
 
@@ -41,7 +43,7 @@ def up(house: HouseClient, arguments: Namespace) -> None:
 
 def check(house: HouseClient, arguments: Namespace) -> None:
     """Show the health of every part, with remedies."""
-    health = house.ask("GET", "/check")
+    health = house.ask("GET", "/check", thoroughly=arguments.thorough)
     rows = [
         ("ok" if part["ok"] else "BROKEN", part["part"], f"{part['detail']} {part['remedy'] or ''}")
         for part in health["parts"]

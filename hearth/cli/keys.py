@@ -1,4 +1,4 @@
-"""Commands about API keys."""
+"""Commands about API keys and signed-in devices."""
 
 from argparse import Namespace
 
@@ -13,6 +13,9 @@ def declare(commands: Commands) -> None:
     parser.add_argument("--resident", action="append", default=[], metavar="NAME", help="default: every resident")
     group.add("list", list_keys)
     group.add("remove", remove, "label")
+    group = commands.group("device", "Browsers and phones that are signed in.")
+    group.add("list", list_devices)
+    group.add("remove", remove_device, "id")
 
 
 def add(house: HouseClient, arguments: Namespace) -> None:
@@ -35,3 +38,19 @@ def remove(house: HouseClient, arguments: Namespace) -> None:
     """Revoke a key at once."""
     house.ask("DELETE", "/keys", label=arguments.label)
     report(arguments.json, {"removed": arguments.label}, f"The key {arguments.label} no longer works.")
+
+
+def list_devices(house: HouseClient, arguments: Namespace) -> None:
+    """List the devices that are signed in."""
+    devices = house.ask("GET", "/devices")
+    report(
+        arguments.json,
+        devices,
+        table([(each["id"], each["signed_in"][:10], each["name"]) for each in devices], "None is."),
+    )
+
+
+def remove_device(house: HouseClient, arguments: Namespace) -> None:
+    """Sign a device out at once."""
+    house.ask("DELETE", "/devices", device=arguments.id)
+    report(arguments.json, {"removed": arguments.id}, "That device is signed out.")

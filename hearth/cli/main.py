@@ -3,6 +3,7 @@ import os
 import sys
 
 from hearth.cli import (
+    care,
     conversations,
     embeddings,
     house,
@@ -13,6 +14,8 @@ from hearth.cli import (
     restore_points,
     talk,
     threshold,
+    tools,
+    wellbeing,
 )
 from hearth.cli.commands import Commands, Parser, accept_home
 from hearth.cli.terminal import aside
@@ -27,7 +30,21 @@ def build_parser() -> Parser:
     parser = Parser(prog="hearth", description="A home for long-lived AI companions.", allow_abbrev=False)
     accept_home(parser)
     commands = Commands(parser)
-    for topic in (house, talk, conversations, memory, models, embeddings, residents, threshold, restore_points, keys):
+    for topic in (
+        house,
+        talk,
+        conversations,
+        memory,
+        models,
+        embeddings,
+        residents,
+        threshold,
+        restore_points,
+        keys,
+        wellbeing,
+        care,
+        tools,
+    ):
         topic.declare(commands)
     return parser
 

@@ -3,8 +3,8 @@
 from argparse import Namespace
 from pathlib import Path
 
-from hearth.cli.commands import Commands
-from hearth.cli.terminal import minute, report, table, wait_for
+from hearth.cli.commands import Commands, accept_edit
+from hearth.cli.terminal import minute, report, table, text_or_input, typed_confirmation, wait_for
 from hearth.client.house import HouseClient
 
 
@@ -19,6 +19,10 @@ def declare(commands: Commands) -> None:
     )
     group = commands.group("memory", "A resident's Memory.")
     group.add("put", put, "name", "file").add_argument("--folder", help="in their rooms; default: memory/documents")
+    group.add("list", list_files, "name").add_argument("folder", nargs="?", default="memory", metavar="FOLDER")
+    group.add("read", read_file, "name", "path")
+    accept_edit(group.add("write", write_file, "name", "path", "text"))
+    group.add("delete", delete_file, "name", "path").add_argument("--confirm", metavar="NAME")
     group.add("log", log, "name").add_argument("--limit", type=int, default=30, metavar="K")
     group.add("show", show, "name", "commit")
     group.add("undo", undo, "name", "commit")
@@ -45,6 +49,44 @@ def put(house: HouseClient, arguments: Namespace) -> None:
         "PUT", "/document", file.read_bytes(), name=arguments.name, file=file.name, folder=arguments.folder
     )
     report(arguments.json, {"path": path}, f"It is at {path}.")
+
+
+def list_files(house: HouseClient, arguments: Namespace) -> None:
+    """List a folder in a resident's rooms."""
+    entries = house.ask("GET", "/files", name=arguments.name, folder=arguments.folder)
+    report(
+        arguments.json, entries, "\n".join(each["path"] + "/" * each["is_folder"] for each in entries) or "It is empty."
+    )
+
+
+def read_file(house: HouseClient, arguments: Namespace) -> None:
+    """Print a text file, such as memory/notes/tea.md."""
+    file = house.ask("GET", "/file", name=arguments.name, path=arguments.path)
+    report(arguments.json, file, file["text"].removesuffix("\n"))
+
+
+def write_file(house: HouseClient, arguments: Namespace) -> None:
+    """Write a file in memory/. With - as TEXT, read standard input."""
+    options = {
+        "name": arguments.name,
+        "path": arguments.path,
+        "version": arguments.if_version,
+        "dry_run": arguments.diff,
+    }
+    diff = house.ask("PUT", "/file", {"text": text_or_input(arguments.text)}, **options)
+    report(arguments.json, {"diff": diff}, diff if arguments.diff else f"{arguments.path} is saved.")
+
+
+def delete_file(house: HouseClient, arguments: Namespace) -> None:
+    """Delete a file. Only in memory/ can that be undone, so elsewhere it must be confirmed."""
+    undoable = arguments.path.lower().lstrip("/").startswith("memory/")
+    typed = (
+        ""
+        if undoable
+        else typed_confirmation(arguments.confirm, arguments.name, f"{arguments.path} will be gone for good.")
+    )
+    house.ask("DELETE", "/file", name=arguments.name, path=arguments.path, confirm=typed)
+    report(arguments.json, {"deleted": arguments.path}, f"{arguments.path} is deleted.")
 
 
 def log(house: HouseClient, arguments: Namespace) -> None:

@@ -24,6 +24,9 @@ def declare(commands: Commands) -> None:
     group.add("list", list_models)
     _accept_server(group.add("offers", offers))
     accept_key(group.add("key", replace_key, "name"))
+    parser = group.add("price", price, "name")
+    for flag in ("--input", "--output"):
+        parser.add_argument(flag, required=True, metavar="N", help="for a million tokens, or none")
     group.add("remove", remove, "name")
 
 
@@ -98,6 +101,13 @@ def replace_key(house: HouseClient, arguments: Namespace) -> None:
     arguments.key_stdin = not arguments.key_env
     house.ask("PUT", "/models/key", {"key": given_key(arguments)}, name=arguments.name)
     report(arguments.json, {"name": arguments.name}, "The new key works, and is saved.")
+
+
+def price(house: HouseClient, arguments: Namespace) -> None:
+    """Say what a model costs. Earlier use that had no price gets this one."""
+    prices = {"input": arguments.input, "output": arguments.output}
+    house.ask("PUT", "/models/prices", prices, name=arguments.name)
+    report(arguments.json, prices, "The prices are saved.")
 
 
 def remove(house: HouseClient, arguments: Namespace) -> None:

@@ -2,7 +2,8 @@
 
 from argparse import Namespace
 
-from hearth.cli.commands import Commands
+from hearth.cli import care
+from hearth.cli.commands import Commands, accept_edit, given
 from hearth.cli.terminal import aside, report, table, text_or_input, typed_confirmation
 from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid
@@ -16,7 +17,7 @@ def declare(commands: Commands) -> None:
     parser.add_argument("--model", required=True, metavar="M")
     parser.add_argument("--persona", default="", metavar="TEXT", help="who they are")
     parser.add_argument("--human", default="", metavar="TEXT", help="what they know of you")
-    group.add("list", list_residents)
+    group.add("list", list_residents).add_argument("--retired", action="store_true", help="list the retired instead")
     group.add("show", show, "name")
     parser = group.add("set", adjust, "name")
     parser.add_argument("--model", metavar="M")
@@ -27,7 +28,8 @@ def declare(commands: Commands) -> None:
     parser.add_argument("--colour", metavar="C")
     parser.add_argument("--on", action="append", metavar="FEATURE")
     parser.add_argument("--off", action="append", metavar="FEATURE")
-    group.add("block", write_block, "name", "label", "text")
+    accept_edit(group.add("block", write_block, "name", "label", "text"))
+    care.declare_for_residents(group)
     group.add("summarising", set_summarising, "name", "text")
     group.add("rebuild", rebuild, "name")
     group.add("remove", remove, "name").add_argument("--confirm", metavar="NAME")
@@ -42,7 +44,7 @@ def add(house: HouseClient, arguments: Namespace) -> None:
 
 def list_residents(house: HouseClient, arguments: Namespace) -> None:
     """List the residents."""
-    residents = house.ask("GET", "/residents")
+    residents = house.ask("GET", "/residents", retired=arguments.retired)
     rows = [
         (each["name"], each["model"], ", ".join(name for name, on in each["features"].items() if on))
         for each in residents
@@ -61,7 +63,7 @@ def show(house: HouseClient, arguments: Namespace) -> None:
 
 def adjust(house: HouseClient, arguments: Namespace) -> None:
     """Change a resident's model, settings or features."""
-    changes = {name: getattr(arguments, name) for name in _SETTINGS if getattr(arguments, name) is not None}
+    changes = given(arguments, _SETTINGS)
     if not changes:
         raise Invalid("Say what to change. See `hearth resident set --help`.")
     resident = house.ask("PATCH", "/resident", changes, name=arguments.name)
@@ -73,8 +75,13 @@ def adjust(house: HouseClient, arguments: Namespace) -> None:
 def write_block(house: HouseClient, arguments: Namespace) -> None:
     """Rewrite a core block: persona, human, state or focus. With - as TEXT, read standard input."""
     label = arguments.label.lower()
-    house.ask("PUT", "/resident/block", {"text": text_or_input(arguments.text)}, name=arguments.name, label=label)
-    report(arguments.json, {"saved": label}, f"The {label} block is saved.")
+    options = {"name": arguments.name, "label": label, "version": arguments.if_version, "dry_run": arguments.diff}
+    diff = house.ask("PUT", "/resident/block", {"text": text_or_input(arguments.text)}, **options)
+    report(
+        arguments.json,
+        {"saved": None if arguments.diff else label, "diff": diff},
+        diff if arguments.diff else f"The {label} block is saved.",
+    )
 
 
 def set_summarising(house: HouseClient, arguments: Namespace) -> None:

@@ -12,6 +12,7 @@ def declare(commands: Commands) -> None:
     group = commands.group("restore-point", "One file that holds a resident whole.")
     group.add("take", take, "name").add_argument("--out", metavar="FILE", type=Path, help="default: in the home")
     group.add("list", list_points, "name")
+    group.add("delete", delete, "name", "file").add_argument("--confirm", metavar="NAME")
     group.add("return", return_to, "name", "file").add_argument("--confirm", metavar="NAME")
 
 
@@ -35,3 +36,10 @@ def return_to(house: HouseClient, arguments: Namespace) -> None:
     typed = typed_confirmation(arguments.confirm, name, consequence)
     said = house.ask("POST", "/restore-points/return", name=name, file=Path(arguments.file).absolute(), confirm=typed)
     report(arguments.json, {"outcome": said}, said)
+
+
+def delete(house: HouseClient, arguments: Namespace) -> None:
+    """Delete one of the restore points that the home keeps."""
+    typed = typed_confirmation(arguments.confirm, arguments.name, "That restore point will be gone for good.")
+    house.ask("DELETE", "/restore-points", name=arguments.name, file=arguments.file, confirm=typed)
+    report(arguments.json, {"deleted": arguments.file}, "It is deleted.")

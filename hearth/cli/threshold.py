@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from hearth.cli.commands import Commands
+from hearth.cli.commands import Commands, given
 from hearth.cli.models import accept_key, given_key
 from hearth.cli.terminal import ProgressLine, report, table, text_or_input, typed_confirmation, wait_for, write_new
 from hearth.client import threshold
@@ -68,8 +68,8 @@ def _accept_selection(parser: ArgumentParser) -> ArgumentParser:
         parser.add_argument(
             flag, dest=name, action="append", default=[], metavar="TEXT", help=f"{about}; can be repeated"
         )
-    parser.add_argument("--since", default="", metavar="DATE", help="conversations that go on to this day or later")
-    parser.add_argument("--until", default="", metavar="DATE", help="conversations that begin by this day")
+    parser.add_argument("--since", default="", metavar="DATE", help="with something said on this day or later")
+    parser.add_argument("--until", default="", metavar="DATE", help="with something said by this day")
     return parser
 
 
@@ -106,10 +106,6 @@ def _selection(arguments: Namespace) -> Json:
     return {name: getattr(arguments, name) for name in (*(name for name, _ in _SELECTORS.values()), "since", "until")}
 
 
-def _plan(arguments: Namespace) -> Json:
-    return {name: getattr(arguments, name) for name in _PLAN if getattr(arguments, name) is not None}
-
-
 def _counts(summary: Json) -> str:
     lines = [
         f"{' and '.join(summary['formats'])}: {counted(summary['conversations'], 'conversation')}, with "
@@ -138,9 +134,9 @@ def _listing(chats: list[Json]) -> str:
 
 def read(house: HouseClient, arguments: Namespace) -> None:
     """Show what an export holds. It changes nothing, and needs no running house."""
-    given = {"letta": _letta(arguments), "home": house.home.root, "listing": arguments.list, **_answers(arguments)}
+    options = {"letta": _letta(arguments), "home": house.home.root, "listing": arguments.list, **_answers(arguments)}
     with ProgressLine(only_on_a_terminal=True) as progress:
-        summary = threshold.read(*arguments.paths, progress=progress, **given)
+        summary = threshold.read(*arguments.paths, progress=progress, **options)
     report(
         arguments.json, summary, "\n".join([_counts(summary), *([_listing(summary["list"])] if arguments.list else [])])
     )
@@ -152,15 +148,15 @@ def cross(house: HouseClient, arguments: Namespace) -> None:
     if not arguments.name:
         raise Invalid("Say who is moving in, with --name.")
     typed = typed_confirmation(arguments.confirm, arguments.name, f"This history will become {arguments.name}’s.")
-    request |= {"selection": _selection(arguments), "plan": _plan(arguments), "confirm": typed}
+    request |= {"selection": _selection(arguments), "plan": given(arguments, _PLAN), "confirm": typed}
     wait_for(arguments.json, house, "POST", "/threshold/cross", request)
 
 
 def begin(house: HouseClient, arguments: Namespace) -> None:
     """Read an export and keep its original, to take the other steps one at a time."""
     with ProgressLine(only_on_a_terminal=True) as progress:
-        given = {"letta": _letta(arguments), "home": house.home.root, **_answers(arguments)}
-        shown = MoveIn.begin(*arguments.paths, progress=progress, **given).show()
+        options = {"letta": _letta(arguments), "home": house.home.root, **_answers(arguments)}
+        shown = MoveIn.begin(*arguments.paths, progress=progress, **options).show()
     report(
         arguments.json,
         shown,
@@ -241,7 +237,9 @@ def memories(house: HouseClient, arguments: Namespace) -> None:
 
 def plan(house: HouseClient, arguments: Namespace) -> None:
     """Set the name, identity blocks, model and recent part."""
-    report(arguments.json, MoveIn(arguments.move_in, house.home.root).plan(**_plan(arguments)), "The plan is saved.")
+    report(
+        arguments.json, MoveIn(arguments.move_in, house.home.root).plan(**given(arguments, _PLAN)), "The plan is saved."
+    )
 
 
 def draft(house: HouseClient, arguments: Namespace) -> None:

@@ -17,23 +17,23 @@ class HouseClient:
     def __init__(self, home: Home) -> None:
         self.home = home
 
-    def ask(self, method: str, path: str, body: object = None, **query: object) -> Any:
+    def ask(self, method: str, path: str, body: object = None, /, **query: object) -> Any:
         with self._request(method, path, body, query) as response:
             return json.loads(response.read())
 
-    def lines(self, method: str, path: str, body: object = None, **query: object) -> Iterator[str]:
+    def lines(self, method: str, path: str, body: object = None, /, **query: object) -> Iterator[str]:
         with self._request(method, path, body, query) as response:
             yield from response.iter_lines()
 
-    def pieces(self, path: str, **query: object) -> Iterator[bytes]:
+    def pieces(self, path: str, /, **query: object) -> Iterator[bytes]:
         with self._request("GET", path, None, query) as response:
             yield from response.iter_bytes()
 
-    def follow(self, method: str, path: str, body: object = None, **query: object) -> Iterator[dict[str, Any]]:
+    def follow(self, method: str, path: str, body: object = None, /, **query: object) -> Iterator[dict[str, Any]]:
         for line in self.lines(method, path, body, **query):
             yield _unless_error(json.loads(line))
 
-    def wait(self, progress: Progress, method: str, path: str, body: object = None, **query: object) -> str:
+    def wait(self, progress: Progress, method: str, path: str, body: object = None, /, **query: object) -> str:
         """Follow a job to its end, and return what came of it."""
         for line in self.follow(method, path, body, **query):
             if "step" in line:

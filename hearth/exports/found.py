@@ -70,6 +70,8 @@ class Chat:
     gpt: str = ""
     keepsakes: list[Keepsake] = field(default_factory=list)
     repeats_another: bool = False
+    known_as: str | None = None
+    """For a file that people write: whatever names the conversation within it. Its times may be only days."""
     dated: bool = True
     format: str = ""
 

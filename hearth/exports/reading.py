@@ -46,7 +46,7 @@ class Reading:
     _messages: set[int] = field(default_factory=set)
     _keepsakes: set[int] = field(default_factory=set)
     _authors: Counter[str] = field(default_factory=Counter)
-    _companions: list[Companion] = field(default_factory=list)
+    companions: list[Companion] = field(default_factory=list)
     _branches: list[Chat] = field(default_factory=list)
     _by_name: dict[str, Member] = field(default_factory=dict)
     _refusals: list[tuple[Member, str]] = field(default_factory=list)
@@ -79,7 +79,7 @@ class Reading:
 
     def summary(self) -> dict[str, Any]:
         formats = [name for name, _ in self.formats.most_common()]
-        names = [each.name for each in self._companions if each.name] + [
+        names = [each.name for each in self.companions if each.name] + [
             name for name, _ in self._authors.most_common(1)
         ]
         return {
@@ -91,7 +91,7 @@ class Reading:
             "memories": len(self._keepsakes),
             "pictures": sum(map(self._has_picture, self.pictures)),
             "name": one_line(names[0], 60) if names else None,
-            "temperature": next((each.temperature for each in self._companions), None),
+            "temperature": next((each.temperature for each in self.companions), None),
             "skipped": self._skipped(),
         }
 
@@ -105,9 +105,13 @@ class Reading:
             yield from self._take("restore-point", restore_point.read(path, self.source), point)
             return
         if root := letta_code.root_among(members):
-            inside = [member for member in members if member.name.startswith(root)]
+            inside = [
+                member for member in members if member.name.startswith(root) and not _looks_like_an_export(member)
+            ]
             yield from self._take("letta-code", letta_code.read(inside, root, self.source), inside[0])
-            members = [member for member in members if not member.name.startswith(root)]
+            members = [
+                member for member in members if not member.name.startswith(root) or _looks_like_an_export(member)
+            ]
         others, services, before = [], set(), self._sides.total()
         for member in members:
             if UPLOAD.search(member.name) and not member.named:
@@ -164,7 +168,7 @@ class Reading:
             if file and number % _STEPS == 0 and not file.closed:
                 self.progress(Step("Reading the history", min(1, (self._bytes_read + file.tell()) / self._bytes)))
             if isinstance(each, Companion):
-                self._companions.append(each)
+                self.companions.append(each)
             elif isinstance(each, Keepsake):
                 yield from self._kept([each])
             else:

@@ -12,7 +12,7 @@ from hearth.exports.found import Answers, Found
 
 Json = dict[str, Any]
 WORKINGS = "They are reasoning, tool use or system text, not dialogue."
-OTHER_BRANCHES = "They are edits or other tries, off the branch that was last shown."
+OTHER_BRANCHES = "They are off the branch that was last shown: edits, other tries, or cut off by a broken link."
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError)
 
 

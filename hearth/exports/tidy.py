@@ -7,7 +7,7 @@ from hearth.exports.found import Chat, Said
 from hearth.house.text import storable
 
 _LONGEST_TITLE = 120
-_OPENING = 3
+_OPENING, _QUARTER_HOUR = 3, 900
 
 
 def clean(text: str) -> str:
@@ -64,19 +64,20 @@ def _keep_words(chat: Chat) -> int:
 def _give_ids(chat: Chat) -> None:
     """Where the export has no id, one is made that a later export will give again.
 
-    A dated message is known by its time and words, even in another file. An undated one is known by its words and
-    by how its conversation begins, since "Good morning" in two transcripts is two messages.
+    A message that a program dated is known by its time and words, even in another file. Any other is known only
+    within its conversation, since "Good morning" in two transcripts is two messages.
     """
-    first = chat.said[0]
-    dated_start = chat.dated and first.time
-    opening = (first.id, first.time, first.text) if dated_start else [said.text for said in chat.said[:_OPENING]]
-    chat.id = f"{chat.format}:{clean(chat.id) or _digest(opening)}"
+    first, exact = chat.said[0], chat.dated and chat.known_as is None
+    tells_it_apart = chat.dated and first.time and (exact or first.time % _QUARTER_HOUR)
+    opening = [(chat.dated and said.time, said.text) for said in chat.said[: 1 if tells_it_apart else _OPENING]]
+    chat.id = f"{chat.format}:{clean(chat.id) or _digest(chat.known_as, first.id, opening)}"
     repeats: Counter[str] = Counter()
     for said in chat.said:
         if said.id:
             key = f"{chat.id}:{storable(said.id)}"
         else:
-            key = f"{chat.format}:{_digest((chat.dated and said.time) or chat.id, said.text)}"
+            second = int(said.time) if chat.dated and said.time else 0
+            key = f"{chat.format}:{_digest('' if exact and second else chat.id, second, said.text)}"
         said.id = f"{key}+{repeats[key]}" if key in repeats else key
         repeats[key] += 1
 

@@ -24,6 +24,13 @@ class Change(Table, kw_only=True):
     before: Mapped[dict[str, Any] | None]
     after: Mapped[dict[str, Any] | None]
 
+    @property
+    def differences(self) -> list[tuple[str, Any, Any]]:
+        before, after = self.before or {}, self.after or {}
+        return [
+            (name, before.get(name), after.get(name)) for name in before | after if before.get(name) != after.get(name)
+        ]
+
 
 class ChangeLog:
     def __init__(self, database: Database, clock: Clock) -> None:
@@ -41,6 +48,11 @@ class ChangeLog:
         change = Change(time=self._clock(), by=by, what=what, resident_id=resident_id, before=before, after=after)
         with self._database.write() as session:
             session.add(change)
+
+    def latest(self, limit: int, skip: int = 0, resident_id: str | None = None) -> list[Change]:
+        query = sa.select(Change).filter_by(**{"resident_id": resident_id} if resident_id else {})
+        with self._database.read() as session:
+            return list(session.scalars(query.order_by(Change.id.desc()).limit(limit).offset(skip)))
 
 
 def read_back(what: str, wanted: object, found: object) -> None:

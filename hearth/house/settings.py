@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field
 
 from hearth.house.paths import Home
 from hearth.house.toml_file import Section, TomlFile
+from hearth.house.validation import Count, Money
 
 SETTINGS_TEMPLATE = """\
 # Settings for this home. Restart the house after changing them here.
@@ -53,6 +54,7 @@ class MindSettings(Section):
 
 class StewardSettings(Section):
     name: str = Field("Steward", min_length=1, max_length=60)
+    currency: str = Field("$", max_length=8)
     time_zone: Annotated[str, AfterValidator(known_zone)] | None = None
 
     @property
@@ -70,7 +72,15 @@ class EmbeddingSettings(Section):
     allow_hosted: bool = False
 
 
+class CapSettings(Section):
+    daily_cost: Money = None
+    monthly_cost: Money = None
+    daily_tokens: Count = None
+    monthly_tokens: Count = None
+
+
 class Settings(Section):
+    caps: CapSettings = CapSettings()
     embeddings: EmbeddingSettings = EmbeddingSettings()
     house: HouseSettings = HouseSettings()
     mind: MindSettings = MindSettings()
@@ -89,6 +99,7 @@ class Secrets(Section):
     mind: MindSecrets = MindSecrets()
     steward: StewardSecrets = StewardSecrets()
     model_keys: dict[str, str] = Field(default_factory=dict)
+    tool_servers: dict[str, str] = Field(default_factory=dict)
     embedding_keys: dict[str, str] = Field(default_factory=dict)
 
 

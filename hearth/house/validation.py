@@ -1,7 +1,33 @@
-"""Pydantic's findings, in one sentence."""
+"""Numbers as people type them, and Pydantic's findings in one sentence."""
 
+import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import BeforeValidator, Field
+
+
+def as_typed(value: object) -> object:
+    """Empty or "default" is no value, and a number may have a currency's sign, a decimal comma or grouped digits."""
+    if not isinstance(value, str):
+        return value
+    typed = value.strip().casefold().strip("$€£¥ ")
+    if re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3})+(\.\d+)?", typed):
+        return re.sub("[, ]", "", typed)
+    return None if typed in ("", "default") else re.sub(r"^(\d+),(\d+)$", r"\1.\2", typed)
+
+
+def _unambiguous(value: object) -> object:
+    if isinstance(value, str) and re.fullmatch(r"\D*[1-9]\d{0,2},\d{3}\D*", value):
+        raise ValueError("it can be read two ways. Leave out the comma, or use a point")
+    return None if str(value).strip().casefold() == "none" else as_typed(value)
+
+
+Money = Annotated[Annotated[float, Field(ge=0, le=10**9)] | None, BeforeValidator(_unambiguous)]
+Count = Annotated[
+    Annotated[int, Field(ge=0, le=10**15)] | None,
+    BeforeValidator(lambda value: None if str(value).strip().casefold() == "none" else as_typed(value)),
+]
 
 
 def describe_problems(problems: Sequence[Mapping[str, Any]]) -> str:

@@ -66,6 +66,16 @@ class Memory:
         await self.repository.create(ignoring=LIBRARY)
         await self._commit(author, "Move in")
 
+    async def put_back_blocks(self) -> list[str]:
+        """Each core block whose file is missing, as it last was. Returns their paths."""
+        missing = [core.path for core in CORE_BLOCKS.values() if not self.files.find(core.path)]
+        for path in missing:
+            last = await self.repository.git("log", "--max-count=1", "--diff-filter=AM", "--format=%H", "--", path)
+            self.files.write(path, (await self.repository.git("show", f"{last.strip()}:{path}")).encode())
+        if missing:
+            await self._commit("The house", "Put back a missing core block")
+        return missing
+
     async def keep_hand_edits(self) -> bool:
         """Returns whether there were any."""
         return await self._commit("By hand", "Keep what was changed on disk")

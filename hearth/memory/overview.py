@@ -13,6 +13,7 @@ from hearth.memory.memory import LIBRARY, Memory
 from hearth.mind.types import Block
 
 PINNED = "system"
+UNDESCRIBED, CUT_SHORT = "Kept in view.", "will not fit in view.]"
 _FILES_A_FOLDER = 25
 _DESCRIPTION_CHARACTERS = 140
 _REMEMBERED = 2000
@@ -51,8 +52,8 @@ class Overviews:
             text, cost = document.text, pinned_cost(path, document)
             if cost > tokens:
                 others = f", and {counted(len(pinned) - shown, 'more file')} after it," * (shown < len(pinned))
-                text = f"{clip_to_tokens(text, tokens)}\n[The rest of this file{others} will not fit in view.]"
-            description = document.description[:_DESCRIPTION_CHARACTERS] or "Kept in view."
+                text = f"{clip_to_tokens(text, tokens)}\n[The rest of this file{others} {CUT_SHORT}"
+            description = document.description[:_DESCRIPTION_CHARACTERS] or UNDESCRIBED
             blocks.append(Block(f"memory/{path}", description, text, len(text), read_only=False))
             if (tokens := tokens - cost) < 0:
                 break

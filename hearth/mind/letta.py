@@ -4,7 +4,7 @@ import asyncio
 import json
 import secrets
 from collections.abc import AsyncGenerator, AsyncIterator, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict
 from functools import partial
 from typing import Any
@@ -24,6 +24,7 @@ from hearth.mind.types import Agent, AgentPlan, MindEvent, MindFailed, ToolResul
 from hearth.runtime.programs import LETTA_VERSION
 
 _PAGE = 100
+_RETRY_SECONDS = 2
 _LONGEST_SILENCE = 3600.0  # the gateway gives up on a silent model well before this
 
 
@@ -33,7 +34,8 @@ class Mind:
         self._client = client
         self._gateway_url = gateway_url
         self._label = f"hearth-{house_id}"
-        self._opened = asyncio.Event()
+        self._opened = False
+        self._tried = asyncio.Event()
 
     @property
     def generation(self) -> int:
@@ -41,6 +43,19 @@ class Mind:
 
     async def open(self, progress: Progress) -> None:
         """Start Letta, make sure of its version, and clear away the agents of this home's last run."""
+        try:
+            await self._open(progress)
+            self._opened = True
+        finally:
+            self._tried.set()
+
+    async def keep_trying(self) -> None:
+        while not self._opened:
+            await asyncio.sleep(_RETRY_SECONDS)
+            with suppress(HearthError):
+                await self.open(lambda _: None)
+
+    async def _open(self, progress: Progress) -> None:
         await self._server.start(progress)
         await self._require_pinned_version()
         while agents := await self._call("GET", "/v1/agents/", params={"tags": self._label, "limit": _PAGE}):
@@ -49,7 +64,6 @@ class Mind:
         for provider in [each async for each in every_page(partial(self._call, "GET"), "/v1/providers/")]:
             if provider["name"].startswith(self._label):
                 await self._call("DELETE", f"/v1/providers/{provider['id']}")
-        self._opened.set()
 
     async def close(self) -> None:
         await self._client.aclose()
@@ -67,11 +81,13 @@ class Mind:
         except HearthError as error:
             remedy = "The house will restart it." if findings else "Check that it runs, and [mind] in hearth.toml."
             return [*findings, Finding("mind", False, str(error), remedy)]
-        opened = self._opened.is_set()
+        opened = self._opened
         return [*findings, Finding("mind", opened, f"Letta {LETTA_VERSION}." if opened else "Starting.")]
 
     async def build(self, plan: AgentPlan) -> Agent:
-        await self._opened.wait()
+        await self._tried.wait()
+        if not self._opened:
+            raise MindFailed("Letta, which runs the residents' minds, is not up yet. The house keeps trying.")
         await self._server.wait_until_ready()
         await self._require_pinned_version()
         with anyio.CancelScope(shield=True):  # stopping halfway would leave an agent that nobody knows of

@@ -77,10 +77,13 @@ class Outlook:
     blocks: tuple[Block, ...]
     afterword: str = ""
 
+    def parts(self) -> list[str]:
+        """The instructions, each block and the afterword, as they stand in the prompt."""
+        return [self.instructions, *map(self._render_block, self.blocks), self._without_forgeries(self.afterword)]
+
     def render(self, core_memory: str | None = None) -> str:
-        if core_memory is None:
-            core_memory = "\n\n".join(map(self._render_block, self.blocks))
-        return "\n\n".join(filter(None, (self.instructions, core_memory, self._without_forgeries(self.afterword))))
+        instructions, *blocks, afterword = self.parts()
+        return "\n\n".join(filter(None, (instructions, *(blocks if core_memory is None else [core_memory]), afterword)))
 
     def _render_block(self, block: Block) -> str:
         content = f"({block.description})\n{block.text}"

@@ -13,6 +13,7 @@ from hearth.house.errors import Conflict, Invalid, NotFound
 from hearth.house.progress import Progress, Step
 from hearth.house.settings import SecretsFile
 from hearth.house.text import NAME_LIMIT, name_key, tidy_name
+from hearth.house.validation import Money
 from hearth.models.built_in import BuiltInModels, describe_built_in
 from hearth.models.connections import Connections
 from hearth.models.discovery import list_offers
@@ -21,7 +22,8 @@ from hearth.models.failures import ModelFailed, ModelUnreachable
 from hearth.models.gateway import Gateway
 from hearth.models.model import SMALLEST_WINDOW, Model
 from hearth.models.protocols.base import Offer
-from hearth.models.providers import BUILT_IN, PROVIDERS, find_provider, is_local
+from hearth.models.providers import BUILT_IN, PROVIDERS, find_provider, is_local, require_safe_for_key
+from hearth.models.spending import price_the_past
 
 
 class ModelRequest(BaseModel):
@@ -33,6 +35,13 @@ class ModelRequest(BaseModel):
     key: str | None = Field(None, repr=False, pattern=r"^[!-~]*$")
     context: int | None = Field(None, ge=SMALLEST_WINDOW, le=10**8)
     builtin: str | None = None
+
+
+class Prices(BaseModel):
+    """For a million tokens. None means unknown."""
+
+    input: Money = None
+    output: Money = None
 
 
 def _suggest_name(request: ModelRequest) -> str:
@@ -106,6 +115,16 @@ class Catalog:
         self._store_key(model, key)
         self._changes.note(by, f"Replaced the key of the model {model.name}")
 
+    def set_prices(self, model: Model, prices: Prices, by: str) -> None:
+        if (prices.input is None) != (prices.output is None):
+            raise Invalid("Give both prices, or neither. A model that costs nothing has 0 for both.")
+        before = {"input": model.input_price, "output": model.output_price}
+        model.input_price, model.output_price = prices.input, prices.output
+        with self._database.write() as session:
+            price_the_past(session, session.merge(model))
+        read_back("The prices", model, self.get(model.id))
+        self._changes.note(by, f"Set the prices of the model {model.name}", None, before, prices.model_dump())
+
     async def remove(self, model: Model, by: str) -> None:
         try:
             with self._database.write() as session:
@@ -154,8 +173,7 @@ class Catalog:
         provider = PROVIDERS[model.provider]
         if not key and provider.key_variable and model.url == provider.url:
             raise Invalid(f"{provider.title} needs an API key. On the command line, set {provider.key_variable}.")
-        if key and model.url.startswith("http:") and not is_local(model.url):
-            raise Invalid("That address is not encrypted, so a key would cross the internet in the open. Use https.")
+        require_safe_for_key(model.url, key)
         return key
 
     def _keep(self, model: Model, key: str | None) -> None:

@@ -3,7 +3,7 @@
 import asyncio
 import json
 import re
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
 from contextlib import aclosing, contextmanager
 from dataclasses import dataclass, field
 
@@ -39,6 +39,9 @@ class Permit:
     turn_id: int | None = None
     most_calls: int = 1
     key: str | None = field(default=None, repr=False)
+    payer_id: str | None = None
+    """The resident whose spending this is."""
+    way_in: str | None = None
     calls: int = 0
     reading: Reading = field(default_factory=Reading)
     failure: HearthError | None = None
@@ -51,6 +54,8 @@ class Gateway:
         self._meter = meter
         self._clock = clock
         self._permits: dict[str, Permit] = {}
+        self.guards: list[Callable[[Permit], None]] = []
+        """Each is asked before every call, and stops it by raising."""
         self.last_prompts: dict[str, bytes] = {}
         """What each resident's model was last sent. It is kept in memory only."""
 
@@ -79,6 +84,8 @@ class Gateway:
         model, protocol = permit.model, PROTOCOLS[permit.model.dialect]
         if permit.calls >= permit.most_calls:
             raise ModelFailed(f"The model “{model.name}” was stopped after {permit.calls} steps without an end.")
+        for guard in self.guards:
+            guard(permit)
         permit.calls += 1
         reading = permit.reading = Reading()
         protocol.tune(body, model, permit.tuning)
@@ -96,7 +103,9 @@ class Gateway:
             if not reading.finished:
                 raise ModelUnreachable(f"The model “{model.name}” broke off in the middle of its reply.")
         finally:
-            self._meter.add(self._usage(permit, reading, prompt))
+            self._meter.add(
+                self._usage(permit, reading, prompt), model, permit.payer_id, permit.way_in or permit.purpose
+            )
 
     async def _open(self, connection: Connection, path: str, prompt: bytes) -> httpx.Response:
         headers = {**connection.headers, "Content-Type": "application/json", "Accept": "text/event-stream"}

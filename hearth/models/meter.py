@@ -7,6 +7,9 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hearth.house.database import Database, Table
+from hearth.house.settings import SettingsFile
+from hearth.models.model import Model
+from hearth.models.spending import add_spending
 
 
 class Call(Table, kw_only=True):
@@ -33,12 +36,15 @@ class Usage:
 
 
 class Meter:
-    def __init__(self, database: Database) -> None:
+    def __init__(self, database: Database, settings: SettingsFile) -> None:
+        self._settings = settings
         self._database = database
 
-    def add(self, call: Call) -> None:
+    def add(self, call: Call, model: Model, payer_id: str | None, way_in: str) -> None:
+        day = call.time.astimezone(self._settings.current.steward.zone).date()
         with self._database.write() as session:
             session.add(call)
+            add_spending(session, (day, payer_id or "", model, way_in), (call.input_tokens, call.output_tokens))
 
     def of_turn(self, turn_id: int) -> Usage:
         with self._database.read() as session:

@@ -45,6 +45,14 @@ class Model(Table, kw_only=True):
     adaptive_thinking: Mapped[bool] = mapped_column(default=False)
     weights: Mapped[str | None] = mapped_column(default=None)
 
+    input_price: Mapped[float | None] = mapped_column(default=None)
+    output_price: Mapped[float | None] = mapped_column(default=None)
+
+    @property
+    def prices(self) -> tuple[float, float] | None:
+        """For a million tokens in, and out. None if the Steward has not set them."""
+        return None if self.input_price is None or self.output_price is None else (self.input_price, self.output_price)
+
     def reply_tokens(self, tuning: Tuning) -> int:
         wanted = tuning.reply_tokens or min(_USUAL_REPLY_TOKENS, self.window // 4)
         return min(wanted, self.window // 2, self.longest_reply or wanted)

@@ -71,6 +71,13 @@ def find_provider(name: str) -> Provider:
     raise Invalid(f"There is no provider called {name!r}. Choose from {', '.join(PROVIDERS)}.")
 
 
+def require_safe_for_key(url: str, key: str | None) -> None:
+    if not url.startswith(("http://", "https://", "unix:/")) or "@" in url.partition("//")[2].partition("/")[0]:
+        raise Invalid("An address begins with http:// or https://, and has no password in it.")
+    if key and url.startswith("http:") and not is_local(url):
+        raise Invalid("That address is not encrypted, so a key would cross the internet in the open. Use https.")
+
+
 def is_local(url: str) -> bool:
     """Whether an address is this computer or the Steward's own network."""
     host = urlsplit(url).hostname or ""

@@ -86,7 +86,7 @@ class RecallReminder:
         self._recall, self._record, self._settings = recall, record, settings
 
     async def choose(self, footing: Footing, message: Message, window_after: int) -> list[Recalled]:
-        if not self._has_anything_outside(footing.resident.id, message.conversation_id, window_after):
+        if not self._has_anything_outside(footing.resident.own_id, message.conversation_id, window_after):
             return []
         text = message.text[-_LONGEST_READ:]
         if is_small_talk(re.sub(rf"\b{re.escape(footing.resident.name)}\b", "", text, flags=re.IGNORECASE)):
@@ -141,7 +141,7 @@ class RecallReminder:
         return True
 
     async def _search(self, footing: Footing, message: Message, text: str, window_after: int) -> list[Passage]:
-        resident_id, conversation_id = footing.resident.id, message.conversation_id
+        resident_id, conversation_id = footing.resident.own_id, message.conversation_id
         question = await self._recall.read(resident_id, text)
         embedded = await self._recall.embed(question, _EMBEDDING_DEADLINE)
         offered = {

@@ -9,12 +9,13 @@ from hearth.house.settings import SettingsFile
 from hearth.recall.passages import PASSAGE_BYTES
 from hearth.recall.question import Filters
 from hearth.recall.recall import Recall
+from hearth.residents.roster import Roster
 from hearth.residents.tools import Caller, Tool
 
 _RESULTS = 8
 
 
-def recall_tools(index: Recall, settings: SettingsFile) -> list[Tool]:
+def recall_tools(index: Recall, roster: Roster, settings: SettingsFile) -> list[Tool]:
     async def recall(
         caller: Caller,
         query: str,
@@ -24,7 +25,9 @@ def recall_tools(index: Recall, settings: SettingsFile) -> list[Tool]:
     ) -> str:
         """Search everything ever said, and your notes and files, in ordinary words. The best matches come first."""
         zone = settings.current.steward.zone
-        hits = await index.search(caller.resident, query, _RESULTS, Filters.typed(since, until, speaker, zone))
+        hits = await index.search(
+            roster.get(caller.resident.own_id), query, _RESULTS, Filters.typed(since, until, speaker, zone)
+        )
         lines = (
             f"({day_in_words(hit.time.astimezone(zone))}) {hit.passage.author or hit.source}: "
             + "[from a stretch that the Steward has since undone] " * hit.set_aside

@@ -42,6 +42,14 @@ class TurnQueue:
         with self._database.read() as session:
             return list(session.scalars(query.order_by(Turn.id)))
 
+    def latest(self, resident_id: str) -> Turn | None:
+        # One look at the end of the index for each state, instead of a walk through all their turns.
+        newest = (
+            sa.select(sa.func.max(Turn.id)).filter_by(resident_id=resident_id, state=state) for state in TurnState
+        )
+        with self._database.read() as session:
+            return session.get(Turn, max(each or 0 for each in session.scalars(sa.union_all(*newest))))
+
     def tidings_for(self, turn: Turn) -> list[Tiding]:
         untold = Tiding.exchange.is_(None) | (Tiding.exchange == turn.exchange)
         with self._database.read() as session:

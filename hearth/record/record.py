@@ -11,7 +11,7 @@ from sqlalchemy.orm import Session
 from hearth.house.database import Database
 from hearth.record.archive import Archive
 from hearth.record.conversations import Conversations
-from hearth.record.tables import DIALOGUE, LATEST, Message, Speaker, Turn, Window
+from hearth.record.tables import DIALOGUE, LATEST, Conversation, ConversationKind, Message, Speaker, Turn, Window
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,21 @@ class Record:
         with self._database.read() as session:
             return session.scalar(query.limit(1))
 
+    def last_talked(self, resident_id: str) -> datetime | None:
+        """In the main conversation or any that was begun here."""
+        newest = (
+            sa.select(sa.func.max(Message.time)).where(Message.conversation_id == Conversation.id).scalar_subquery()
+        )
+        here = sa.select(sa.func.max(newest)).where(Conversation.resident_id == resident_id)
+        with self._database.read() as session:
+            return session.scalar(here.where(Conversation.kind.in_((ConversationKind.MAIN, ConversationKind.SIDE))))
+
+    def count(self, resident_id: str) -> int:
+        """Of every kind, earlier versions included."""
+        theirs = sa.select(Conversation.id).filter_by(resident_id=resident_id)
+        with self._database.read() as session:
+            return session.scalar(sa.select(sa.func.count()).where(Message.conversation_id.in_(theirs))) or 0
+
     def exchanges(self, conversation_id: str, limit: int, before: int | None = None) -> list[Exchange]:
         """The latest `limit` exchanges before a given one, oldest first."""
         query = (
@@ -105,7 +120,13 @@ class Record:
     def summaries(self, conversation_id: str, limit: int, skip: int) -> list[Message]:
         """The newest first."""
         written = sa.select(Window.summary_id).filter_by(conversation_id=conversation_id)
-        query = sa.select(Message).where(Message.id.in_(written)).order_by(Message.id.desc()).limit(limit).offset(skip)
+        query = (
+            sa.select(Message)
+            .where(Message.id.in_(written), ~Message.forgotten)
+            .order_by(Message.id.desc())
+            .limit(limit)
+            .offset(skip)
+        )
         with self._database.read() as session:
             return list(session.scalars(query))
 

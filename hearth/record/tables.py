@@ -53,6 +53,7 @@ def _belongs_to(column: str) -> sa.ForeignKey:
 
 class Conversation(Table, kw_only=True):
     __tablename__ = "conversations"
+    __table_args__ = (sa.Index("ix_conversations_kind", "resident_id", "kind"),)
     id: Mapped[str] = mapped_column(primary_key=True, default_factory=new_id)
     resident_id: Mapped[str] = mapped_column(_belongs_to("residents.id"), index=True)
     kind: Mapped[ConversationKind]

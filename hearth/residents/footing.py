@@ -67,7 +67,7 @@ class Footings:
     def __init__(self, roster: Roster, catalog: Catalog, toolbox: Toolbox, settings: SettingsFile) -> None:
         self._roster = roster
         self._catalog = catalog
-        self._toolbox = toolbox
+        self.toolbox = toolbox
         self._settings = settings
         self._instructions = {
             part: read_text(shipped("rooms") / "instructions" / f"{part}.md").strip()
@@ -78,7 +78,7 @@ class Footings:
     def of(self, resident: Resident, blocks: tuple[Block, ...] | None = None) -> Footing:
         """`blocks` stand in for the core blocks on disk, to try a change before it is made."""
         model, memory = self._catalog.get(resident.model_id), self._roster.memory(resident)
-        tools = self._toolbox.offered_to(resident, model)
+        tools = self.toolbox.offered_to(resident, model)
         has_files = bool(tools) and model.window >= WINDOW_FOR_EVERY_TOOL
         parts = ["house"] + ["tools"] * bool(tools) + ["rooms"] * has_files
         instructions = "\n\n".join(self._instructions[part] for part in parts)

@@ -1,7 +1,6 @@
 """Every change to a resident: checked, applied, read back and logged."""
 
 import asyncio
-import hashlib
 import re
 import shutil
 from collections.abc import Awaitable, Callable
@@ -17,6 +16,8 @@ from hearth.house.database import Database, new_id
 from hearth.house.errors import Conflict, Invalid, Refused
 from hearth.house.settings import SettingsFile
 from hearth.house.text import name_key, slug, tidy_name
+from hearth.house.validation import as_typed
+from hearth.house.versions import require_version
 from hearth.mind.types import Block
 from hearth.models.catalog import Catalog
 from hearth.models.model import Effort
@@ -30,15 +31,7 @@ from hearth.residents.roster import Roster
 TEST_COPY_FOLDER = ".test-copy-"
 
 
-def _as_typed(value: object) -> object:
-    """Empty or "default" leaves the choice to the model, and a decimal comma is a decimal point."""
-    if not isinstance(value, str):
-        return value
-    typed = value.strip().casefold()
-    return None if typed in ("", "default") else re.sub(r"^(\d),(\d\d?)$", r"\1.\2", typed)
-
-
-Temperature = Annotated[Annotated[float, Field(ge=0, le=2)] | None, BeforeValidator(_as_typed)]
+Temperature = Annotated[Annotated[float, Field(ge=0, le=2)] | None, BeforeValidator(as_typed)]
 
 
 class Adjustment(BaseModel):
@@ -47,11 +40,12 @@ class Adjustment(BaseModel):
     model_config = ConfigDict(extra="forbid")
     model: str | None = None
     temperature: Temperature = None
-    effort: Annotated[Effort | None, BeforeValidator(_as_typed)] = None
-    reply_tokens: Annotated[Annotated[int, Field(ge=16, le=10**6)] | None, BeforeValidator(_as_typed)] = None
+    effort: Annotated[Effort | None, BeforeValidator(as_typed)] = None
+    reply_tokens: Annotated[Annotated[int, Field(ge=16, le=10**6)] | None, BeforeValidator(as_typed)] = None
     summary_model: str | None = None
     """Empty or "default" for their own model."""
     colour: str | None = None
+    tools: dict[str, bool] = Field(default_factory=dict)
     on: list[str] = Field(default_factory=list)
     off: list[str] = Field(default_factory=list)
 
@@ -60,10 +54,6 @@ def resident_name(typed: str) -> str:
     if "/" in (name := tidy_name(typed, "A resident")):
         raise Invalid("A resident’s name cannot contain a slash, because it appears in addresses.")
     return name
-
-
-def block_version(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 @dataclass
@@ -77,7 +67,7 @@ class ResidentOperations:
     changes: ChangeLog
     clock: Clock
     after_change: list[Callable[[Resident], object]] = field(default_factory=list)
-    before_model_change: list[Callable[[Resident], Awaitable[object]]] = field(default_factory=list)
+    before_model_change: list[Callable[[Resident, Resident], Awaitable[object]]] = field(default_factory=list)
     after_removal: list[Callable[[Resident], Awaitable[None]]] = field(default_factory=list)
     _arriving: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -130,24 +120,23 @@ class ResidentOperations:
             self.footings.of(resident).require_room()
             if resident.model_id != (unchanged := self.roster.get(resident.id)).model_id:
                 for listener in self.before_model_change:
-                    await listener(unchanged)
+                    await listener(unchanged, resident)
             self.save(resident, by)
         return resident
 
-    def save(self, resident: Resident, by: str) -> None:
+    def save(self, resident: Resident, by: str, what: str | None = None) -> None:
         """Store settings that the caller has checked, under the lock that it holds."""
         before = self.settings_of(self.roster.get(resident.id))
         with self.database.write() as session:
             session.merge(resident)
         read_back(f"{resident.name}’s settings", resident, self.roster.get(resident.id))
         if (after := self.settings_of(resident)) != before:
-            self.changed(resident, by, f"Changed {resident.name}’s settings", before, after)
+            self.changed(resident, by, what or f"Changed {resident.name}’s settings", before, after)
 
     async def write_block(self, resident: Resident, label: str, text: str, by: str, version: str | None = None) -> None:
         """The Steward's edit. `version` is that of the text which was edited, so that a newer one is not lost."""
         async with self.roster.changing(resident) as resident:
-            if version and version != block_version(self.roster.memory(resident).block(label).text):
-                raise Conflict(f"The {label} block has changed since you opened it, so your text was not saved.")
+            require_version(f"The {label} block", self.roster.memory(resident).block(label).text, version)
             await self._write_block(resident, label, text, by)
 
     async def write_own_block(self, resident: Resident, label: str, text: str, why: str = "") -> None:
@@ -159,10 +148,13 @@ class ResidentOperations:
     async def remove(self, resident: Resident, confirmation: str, by: str) -> None:
         require_confirmation(resident.name, confirmation)
         async with self.roster.changing(resident) as resident:
-            if self.queue.unfinished(resident.id):
-                raise Conflict(f"{resident.name} has messages waiting, so nothing was removed. Wait, or stop them.")
+            self.require_no_messages_waiting(resident)
             await self.erase(resident)
             self.changes.note(by, f"Removed {resident.name}")
+
+    def require_no_messages_waiting(self, resident: Resident) -> None:
+        if self.queue.unfinished(resident.id):
+            raise Conflict(f"{resident.name} has messages waiting, so nothing was changed. Wait, or stop them.")
 
     async def erase(self, resident: Resident) -> None:
         """The caller holds their lock, and has made sure that this is wanted."""
@@ -200,20 +192,34 @@ class ResidentOperations:
         if adjustment.model:
             resident.model_id = self.catalog.named(adjustment.model).id
         if adjustment.summary_model is not None:
-            own = _as_typed(adjustment.summary_model) is None
+            own = as_typed(adjustment.summary_model) is None
             resident.summary_model_id = None if own else self.catalog.named(adjustment.summary_model).id
         if adjustment.colour:
             resident.colour = _known(adjustment.colour, COLOURS, "colour")
         for name in adjustment.model_fields_set & {"temperature", "effort", "reply_tokens"}:
             setattr(resident, name, getattr(adjustment, name))
+        if adjustment.tools:
+            resident.tools = self.footings.toolbox.switched(resident.tools, adjustment.tools)
         on, off = ({_known(each, FEATURES, "feature") for each in names} for names in (adjustment.on, adjustment.off))
         if on & off:
             raise Invalid(f"{', '.join(sorted(on & off))} cannot be switched both on and off.")
         resident.features = sorted({*resident.features, *on} - off)
 
     def settings_of(self, resident: Resident) -> dict[str, Any]:
-        names = ("temperature", "effort", "reply_tokens", "colour", "features", "memory_remote")
+        names = (
+            "temperature",
+            "effort",
+            "reply_tokens",
+            "colour",
+            "portrait",
+            "features",
+            "tools",
+            "caps",
+            "memory_remote",
+        )
         return {
+            "name": resident.name,
+            "retired": resident.standing is Standing.RETIRED,
             "model": self.catalog.get(resident.model_id).name,
             "summary_model": resident.summary_model_id and self.catalog.get(resident.summary_model_id).name,
             **{name: getattr(resident, name) for name in names},

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 from enum import StrEnum
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
@@ -39,6 +40,18 @@ class Resident(Table, kw_only=True):
     features: Mapped[list[str]] = mapped_column(default_factory=list)
     """The ones that are on."""
     standing: Mapped[Standing] = mapped_column(default=Standing.LIVING, server_default=Standing.LIVING)
+
+    tools: Mapped[dict[str, Any]] = mapped_column(default_factory=dict, server_default="{}")
+    """Whether each is on, for those that differ from their default."""
+    caps: Mapped[dict[str, Any]] = mapped_column(default_factory=dict, server_default="{}")
+    portrait: Mapped[str | None] = mapped_column(default=None)
+    """A path in their rooms."""
+    copy_of: Mapped[str | None] = mapped_column(default=None)
+
+    @property
+    def own_id(self) -> str:
+        """Whose past they recall, and whose spending theirs is. For a test copy of a resident, that resident's."""
+        return self.copy_of or self.id
 
     @property
     def handle(self) -> str:

@@ -6,10 +6,11 @@ from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from pydantic import BaseModel, Field, ValidationError, create_model
+import anyio
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError, create_model
 from pydantic.json_schema import GenerateJsonSchema
 
-from hearth.house.errors import explain
+from hearth.house.errors import Invalid, explain
 from hearth.house.text import storable
 from hearth.house.validation import describe_problems
 from hearth.mind.types import ToolCall, ToolResult, ToolSpec
@@ -58,18 +59,46 @@ class Tool:
         return await self._function(caller, **dict(self._arguments.model_validate_json(arguments or "{}")))
 
 
+@dataclass(frozen=True)
+class OutsideTool:
+    """One that another program provides. It is off until it is switched on, and stopping a reply breaks it off."""
+
+    spec: ToolSpec
+    provider: str
+    use: Callable[[Caller, dict[str, Any]], Awaitable[str]]
+    feature = None
+    essential = True
+
+    async def run(self, caller: Caller, arguments: str) -> str:
+        return await self.use(caller, TypeAdapter(dict[str, Any]).validate_json(arguments or "{}"))
+
+
 class Toolbox:
     def __init__(self) -> None:
-        self._tools: dict[str, Tool] = {}
+        self.all: dict[str, Tool | OutsideTool] = {}
 
-    def add(self, tools: Iterable[Tool]) -> None:
-        self._tools.update((tool.spec.name, tool) for tool in tools)
+    def add(self, tools: Iterable[Tool | OutsideTool]) -> None:
+        self.all.update((tool.spec.name, tool) for tool in tools)
+
+    def remove(self, names: Iterable[str]) -> None:
+        for name in names:
+            del self.all[name]
+
+    def is_on(self, resident: Resident, name: str) -> bool:
+        return bool(resident.tools.get(name, isinstance(self.all[name], Tool)))
+
+    def switched(self, switches: dict[str, bool], changes: dict[str, bool]) -> dict[str, bool]:
+        known = {name.casefold(): name for name in self.all}
+        if unknown := [name for name in changes if name.casefold() not in known]:
+            raise Invalid(f"There is no tool called {unknown[0]!r}. The tools are {', '.join(self.all)}.")
+        merged = switches | {known[name.casefold()]: on for name, on in changes.items()}
+        return {name: on for name, on in merged.items() if name in self.all and on != isinstance(self.all[name], Tool)}
 
     def offered_to(self, resident: Resident, model: Model) -> list[ToolSpec]:
         return [
             tool.spec
-            for tool in self._tools.values()
-            if model.uses_tools and tool.feature in (None, *resident.features)
+            for name, tool in self.all.items()
+            if model.uses_tools and tool.feature in (None, *resident.features) and self.is_on(resident, name)
             if tool.essential or model.window >= WINDOW_FOR_EVERY_TOOL
         ]
 
@@ -77,12 +106,15 @@ class Toolbox:
         """A failure is a result too: the resident reads it and can try something else."""
         if call.name not in (spec.name for spec in self.offered_to(caller.resident, caller.model)):
             return unoffered(call)
+        tool = self.all[call.name]
         try:
-            return ToolResult(call, storable(await self._tools[call.name].run(caller, call.arguments)), ok=True)
+            with anyio.CancelScope(shield=isinstance(tool, Tool)):  # a change is never left half made
+                text = await tool.run(caller, call.arguments)
         except ValidationError as error:
             return ToolResult(call, f"Nothing was done. {describe_problems(error.errors())}", ok=False)
         except Exception as error:  # noqa: BLE001 - the edge of a tool
             return ToolResult(call, storable(str(explain(error))), ok=False)
+        return ToolResult(call, storable(text), ok=True)
 
 
 def unoffered(call: ToolCall) -> ToolResult:

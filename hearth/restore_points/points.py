@@ -31,6 +31,7 @@ ENDING = ".hearth"
 AUTOMATIC_KEPT = 10
 _RETURNING = "returning"
 _PIECE = 2**20
+_THE_STEWARDS_OWN = ("name", "retired", "caps", "memory_remote")
 
 
 @dataclass(frozen=True)
@@ -82,7 +83,7 @@ class RestorePoints:
         self._folder(resident).mkdir(parents=True, exist_ok=True)
         file = out or self._folder(resident) / f"{resident.folder}-{now:%Y%m%d-%H%M%S-%f}{ENDING}"
         settings = {
-            name: value for name, value in self.residents.settings_of(resident).items() if name != "memory_remote"
+            name: value for name, value in self.residents.settings_of(resident).items() if name not in _THE_STEWARDS_OWN
         }
         await memory.keep_hand_edits()
         with tempfile.TemporaryDirectory(dir=self.home.scratch) as scratch:
@@ -103,8 +104,7 @@ class RestorePoints:
             raise Invalid(f"That restore point is of someone else, called {manifest.resident}. Nothing was changed.")
         await asyncio.to_thread(WindowsAsTheyWere, file, self.record)
         async with self.residents.roster.changing(resident) as resident:
-            if self.residents.queue.unfinished(resident.id):
-                raise Conflict(f"{resident.name} has messages waiting, so nothing was changed. Wait, or stop them.")
+            self.residents.require_no_messages_waiting(resident)
             self._with_settings(resident, manifest)
             await self.take_under_lock(resident, "Before returning to a restore point", sparing=file)
             # While this copy exists the return is unfinished, and the next start will finish it.
@@ -141,6 +141,12 @@ class RestorePoints:
         self.residents.changed(restored, by, f"Returned {resident.name} to {point}")
         return point
 
+    async def delete(self, resident: Resident, name: str, confirmation: str, by: str) -> None:
+        require_confirmation(resident.name, confirmation)
+        async with self.residents.roster.changing(resident):
+            self.named(resident, name).unlink()
+        self.residents.changes.note(by, f"Deleted a restore point of {resident.name}", resident.id, {"file": name})
+
     async def remove_all(self, resident: Resident) -> None:
         await asyncio.to_thread(shutil.rmtree, self._folder(resident), ignore_errors=True)
 
@@ -149,7 +155,12 @@ class RestorePoints:
 
     def _with_settings(self, resident: Resident, manifest: Manifest) -> Resident:
         settings, restored = dict(manifest.settings), self.residents.roster.get(resident.id)
-        on = settings.pop("features")
+        on, restored.portrait, tools = (
+            settings.pop("features"),
+            settings.pop("portrait", None),
+            settings.pop("tools", {}),
+        )
+        restored.tools = {name: each for name, each in tools.items() if name in self.residents.footings.toolbox.all}
         settings["summary_model"] = settings["summary_model"] or ""
         try:
             self.residents.apply(

@@ -3,9 +3,9 @@
 import asyncio
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
-from hearth.house.changes import ChangeLog, read_back
+from hearth.house.changes import read_back
 from hearth.house.errors import Invalid, TooLarge
 from hearth.memory.documents import LARGEST_FILE, parse
 from hearth.memory.overview import PINNED, Allowance, pinned_cost
@@ -21,8 +21,8 @@ class Rooms:
     roster: Roster
     footings: Footings
     reader: Reader
-    changes: ChangeLog
-    after_change: list[Callable[[Resident], object]] = field(default_factory=list)
+    changed: Callable[[Resident, str, str], None]
+    """Logs a change, and tells those who follow from it."""
 
     async def write(self, resident: Resident, path: str, content: bytes, by: str, why: str = "") -> str:
         path, files = changeable(path), self.roster.files(resident)
@@ -47,11 +47,6 @@ class Rooms:
         async with self._change(resident, by, f"Delete {path}", why, path):
             files.delete(path)
             read_back(path, None, files.find(path))
-
-    def changed(self, resident: Resident, by: str, what: str) -> None:
-        self.changes.note(by, what, resident.id)
-        for listener in self.after_change:
-            listener(resident)
 
     @asynccontextmanager
     async def _change(self, resident: Resident, by: str, what: str, why: str, *paths: str) -> AsyncIterator[None]:

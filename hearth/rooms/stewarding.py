@@ -8,14 +8,19 @@ import anyio
 
 from hearth.house.changes import require_confirmation
 from hearth.house.errors import Conflict, HearthError, Invalid, Unavailable
+from hearth.house.text import storable
+from hearth.house.versions import require_version
+from hearth.memory.documents import decode
 from hearth.memory.memory import SUMMARISING, summarising_file
 from hearth.memory.repository import Commit
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident
 from hearth.rooms.rooms import Rooms
-from hearth.rooms.rules import changeable, within_memory
+from hearth.rooms.rules import changeable, room_path, within_memory
+from hearth.turns.compaction import summarising_instructions
 
 DOCUMENTS = "memory/documents"
+LARGEST_EDITED = 10**6
 _PUSH_SECONDS = 120
 _REMOTE = re.compile(r"(/|file://|ssh://|https?://|[\w.-]+@?[\w.-]*:(?!:))[^\x00-\x1f]+")
 
@@ -35,16 +40,35 @@ class Stewarding:
                 raise Conflict(f"There is already a file at {path}, and only Memory keeps old versions. Rename one.")
             return await self.rooms.write(resident, path, content, by, "put in by the Steward")
 
+    async def text_of(self, resident: Resident, path: str) -> str:
+        """A file as it is edited. One that is not there yet is empty."""
+        files = self.rooms.roster.files(resident)
+        if not files.find(path := room_path(path)):
+            return ""
+        if (content := files.read(path, LARGEST_EDITED)).startswith(b"%PDF-"):
+            raise Invalid("A PDF cannot be edited here. Put in a new one instead.")
+        return decode(content, path)
+
+    async def edit(self, resident: Resident, path: str, text: str, version: str | None, by: str) -> str:
+        if not within_memory(path := changeable(path)):
+            raise Invalid("Only files in memory/ can be edited, since only there can an edit be undone.")
+        async with self.rooms.roster.changing(resident) as resident:
+            require_version(path, await self.text_of(resident, path), version)
+            return await self.rooms.write(resident, path, storable(text).encode(), by, "edited by the Steward")
+
     async def delete(self, resident: Resident, path: str, confirmation: str, by: str) -> None:
         if not within_memory(path := changeable(path)):
             require_confirmation(resident.name, confirmation)
         async with self.rooms.roster.changing(resident) as resident:
             await self.rooms.delete(resident, path, by)
 
-    async def set_summarising(self, resident: Resident, instructions: str, by: str) -> None:
+    async def set_summarising(self, resident: Resident, instructions: str, by: str, version: str | None = None) -> None:
         """Empty instructions bring back the house's own."""
         path = f"memory/{SUMMARISING}"
         async with self.rooms.roster.changing(resident) as resident:
+            require_version(
+                "How summaries are written", summarising_instructions(self.rooms.roster.memory(resident)), version
+            )
             if instructions.strip():
                 await self.rooms.write(resident, path, summarising_file(instructions).encode(errors="replace"), by)
             elif self.rooms.roster.files(resident).find(path):

@@ -4,6 +4,7 @@ from datetime import datetime
 from enum import StrEnum
 from typing import Any
 
+import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
 from sqlalchemy.orm import Mapped, mapped_column
 
@@ -40,6 +41,14 @@ class Plan(BaseModel):
     """The most messages that stay in view."""
     recent_from: str = ""
     """The id of the conversation that they come from. Empty takes the newest of all that are chosen."""
+
+
+class Refusal(Table, kw_only=True):
+    """Something in an export that the Steward said was not this resident's. It is only an id."""
+
+    __tablename__ = "refusals"
+    resident_id: Mapped[str] = mapped_column(sa.ForeignKey("residents.id", ondelete="CASCADE"), primary_key=True)
+    source_id: Mapped[str] = mapped_column(primary_key=True)
 
 
 class Arrival(Table, kw_only=True):

@@ -16,10 +16,12 @@ from hearth.house.database import Database
 from hearth.house.errors import Conflict, HearthError, Invalid, NotFound, Unavailable, explain
 from hearth.house.paths import Home
 from hearth.house.progress import Progress, Step
-from hearth.house.text import storable
+from hearth.house.text import name_key, storable
+from hearth.record.tables import Conversation
 from hearth.residents.operations import ResidentOperations, resident_name
+from hearth.residents.resident import Resident
 from hearth.runtime.workers import run_worker
-from hearth.threshold.arrival import Arrival, Plan, Stage
+from hearth.threshold.arrival import Arrival, Plan, Refusal, Stage
 from hearth.threshold.files import OUTCOME, REQUEST, ArrivalFolder, checked_paths, fingerprint
 from hearth.threshold.live_letta import LiveLetta
 from hearth.threshold.staged import Selection, Staged
@@ -58,16 +60,18 @@ class Arrivals:
             raise Conflict(_NOT_NOW[arrival.stage])
         return Staged(self.folder(arrival).read, self.residents.settings.current.steward.zone)
 
-    async def begin(self, typed_paths: Sequence[str] | None = None) -> Arrival:
-        """With no paths, files are uploaded to it. Naming the same files again goes on with the same move-in."""
+    async def begin(self, typed_paths: Sequence[str] | None = None, name: str = "") -> Arrival:
+        """With no paths, files are uploaded to it. The same files, for the same name, go on with the same move-in."""
         arrival = Arrival(began=self.residents.clock())
         if typed_paths is not None:
             paths = checked_paths(typed_paths, self.home)
             arrival.paths = [*map(str, paths)]
             arrival.fingerprint = await asyncio.to_thread(fingerprint, paths)
-            for other in self.all():
-                if other.fingerprint == arrival.fingerprint and other.stage in (Stage.GATHERING, Stage.PLANNING):
+            for other in (each for each in self.all() if each.fingerprint == arrival.fingerprint):
+                same_name = name and other.stage is Stage.PLANNING and name_key(other.plan.name) == name_key(name)
+                if same_name or other.stage is Stage.GATHERING:
                     return other
+                arrival.paths = [*map(str, self.folder(other).originals())] or arrival.paths  # kept once on the disk
         self.save(arrival)
         self.folder(arrival).root.mkdir(parents=True)
         return arrival
@@ -137,9 +141,23 @@ class Arrivals:
                 if not (found := [chat for chat in found if chat["chosen"]]):
                     raise NotFound(f"No chosen conversation has the id {plan.recent_from!r}.")
                 plan.recent_from = found[0]["id"]
+            if plan.add and (plan.name, True) != (arrival.plan.name, arrival.plan.add):
+                self.staged(arrival).refuse(self.refusals(self.residents.roster.named(plan.name)))
             arrival.planned = plan.model_dump()
             self.save(arrival)
         return arrival
+
+    def refusals(self, resident: Resident) -> list[str]:
+        """What was left out of their earlier move-ins, or has been moved away since."""
+        theirs = sa.select(Conversation.source_id, Conversation.forgotten).filter_by(resident_id=resident.id)
+        with self.database.read() as session:
+            refused = dict.fromkeys(
+                session.scalars(sa.select(Refusal.source_id).filter_by(resident_id=resident.id)), True
+            )
+            refused |= {
+                key: gone for key, gone in session.execute(theirs.order_by(Conversation.forgotten.desc())) if key
+            }
+        return [key for key, left_out in refused.items() if left_out]
 
     def require_sound(self, plan: Plan) -> None:
         if plan.name:

@@ -8,7 +8,7 @@ from zoneinfo import ZoneInfo
 from hearth.exports.found import Kind
 from hearth.house.confined import DEEPEST, Confined, tidy_path
 from hearth.house.errors import HearthError
-from hearth.house.text import clip_to_tokens, estimate_tokens, slug
+from hearth.house.text import clip_to_tokens, estimate_tokens, name_key, slug
 from hearth.memory.blocks import core_block_at
 from hearth.memory.documents import LARGEST_FILE, Document, decode, parse
 from hearth.memory.memory import LIBRARY, NOTES, SUMMARISING
@@ -22,14 +22,18 @@ _MEMORY_TOKENS = 1200
 _SEE_MORE = f"\n\n(The rest is in memory/{BROUGHT}/.)"
 
 
-def draft(staged: Staged, kind: Kind, tokens: int) -> str:
+def draft(staged: Staged, kind: Kind, name: str, tokens: int) -> str:
     """From the newest version of each thing that the export says. Whatever does not fit is still in Memory."""
     newest: dict[str, Row] = {}
     for row in staged.keepsakes([kind]):
         newest.setdefault(row["title"], row)
-    # Several projects have several characters, and there is no telling which is this one.
+    # Several projects or cards are several characters, and only the name can tell which is this one.
     several_projects = sum(bool(row["project"]) for row in newest.values()) > 1
-    parts = [row["text"] for row in newest.values() if not (several_projects and row["project"])]
+    parts = [
+        row["text"]
+        for row in newest.values()
+        if not several_projects or name_key(row["project"]) in ("", name_key(name))
+    ]
     if kind is Kind.HUMAN:
         lines, room = [], min(_MEMORY_TOKENS, tokens - estimate_tokens("".join(parts)))
         for row in staged.keepsakes([Kind.MEMORY]):

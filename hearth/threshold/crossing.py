@@ -18,7 +18,7 @@ from hearth.restore_points.arriving import read_record_back
 from hearth.restore_points.file import read_label
 from hearth.restore_points.points import RestorePoints
 from hearth.rooms.library import Library
-from hearth.threshold.arrival import Arrival, Stage
+from hearth.threshold.arrival import Arrival, Refusal, Stage
 from hearth.threshold.fitting import arrival_note
 from hearth.threshold.rehearsal import Rehearsals
 from hearth.turns.chores import Chore
@@ -133,7 +133,10 @@ class Crossing:
         async with roster.lock(resident.id):
             await self.settling.settle(arrival, resident, fitting, by, progress)
         arrival.landed = True
+        refused = [{"resident_id": resident.id, "source_id": each} for each in self.arrivals.staged(arrival).refused()]
         with self.arrivals.database.write() as session:
+            if refused:
+                session.execute(sa.insert(Refusal).prefix_with("OR IGNORE"), refused)
             session.add(Tiding(resident_id=resident.id, text=note))
             session.merge(arrival)
 

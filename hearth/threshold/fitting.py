@@ -40,7 +40,8 @@ def drafts(arrival: Arrival, staged: Staged, spare: int | None = None) -> dict[s
     """The Steward's own words where there are any. `spare` is the room in the window, if the model is known."""
     tokens = LONGEST_BLOCK if arrival.whole else min(_LONGEST_DRAFT, _LONGEST_DRAFT if spare is None else spare // 4)
     return {
-        kind.value: getattr(arrival.plan, kind) or draft(staged, kind, tokens) for kind in (Kind.PERSONA, Kind.HUMAN)
+        kind.value: getattr(arrival.plan, kind) or draft(staged, kind, arrival.plan.name, tokens)
+        for kind in (Kind.PERSONA, Kind.HUMAN)
     }
 
 

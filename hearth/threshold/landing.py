@@ -44,10 +44,6 @@ class Landing:
             known = list(session.scalars(query.order_by(Conversation.forgotten.desc())))
         self._conversations = {each.source_id: None if each.forgotten else each.id for each in known}
 
-    def is_familiar(self) -> bool:
-        """Whether the resident already has some of these conversations."""
-        return any(chat["id"] in self._conversations for chat in self._chats.values())
-
     def has_news(self) -> bool:
         return any(self._new(batch) for batch in self.staged.batches())
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from hearth.house.changes import digest_of, read_back, require_confirmation
-from hearth.house.errors import Conflict, Invalid
+from hearth.house.errors import Invalid
 from hearth.record.record import Record, reserve_ids
 from hearth.record.tables import DIALOGUE, Conversation, ConversationKind, Message, Speaker
 from hearth.residents.operations import ResidentOperations
@@ -35,8 +35,7 @@ class Moving:
             raise Invalid("Choose another resident to move it to.")
         roster, (one, other) = self.residents.roster, sorted((giver, taker), key=lambda each: each.id)
         async with roster.changing(one), roster.changing(other):
-            if self.residents.queue.unfinished(giver.id):
-                raise Conflict(f"{giver.name} has messages waiting, so nothing was moved. Wait, or stop them.")
+            self.residents.require_no_messages_waiting(giver)
             conversation = self.record.conversations.find(giver.id, conversation.id)
             await self.restore_points.take_under_lock(giver, "Before a conversation was moved away")
             count = await asyncio.to_thread(self._move, giver, conversation, taker)

@@ -147,7 +147,8 @@ class Rehearsals:
         residents.roster.named(plan.name, residents.roster.all())
         if arrival.whole:
             raise Invalid("A restore point cannot be added to a resident. Give them a name of their own.")
-        return f"It will be added to {plan.name}’s past. What they already have is not taken twice."
+        before = "What you left out before stays out, unless you go back and choose it."
+        return f"It will be added to {plan.name}’s past, and nothing is taken twice. {before}"
 
     async def _check_disk(self, arrival: Arrival) -> str:
         read = self.arrivals.folder(arrival).read

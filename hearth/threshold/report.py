@@ -1,6 +1,7 @@
 """The arrival report: what will move in, or did, for someone else to check."""
 
 import asyncio
+from collections import Counter
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
@@ -59,15 +60,16 @@ async def as_markdown(threshold: Threshold, arrival: Arrival) -> str:
         f"From {arrival.origin}, read on {day_in_words(arrival.began.astimezone(zone))}.",
         "",
     ]
+    skipped: Counter[str] = Counter()  # by reason alone, since a title may belong to something that was not chosen
+    for each in about.get("skipped", ()):
+        skipped[each["reason"]] += each["count"]
     counts = ("conversations", "person_messages", "companion_messages", "memories", "pictures")
     lines += [
         "## In the export",
         "",
         *(f"- {name.replace('_', ' ').capitalize()}: {about.get(name, 0):,}" for name in counts),
     ]
-    lines += _section(
-        "Skipped", [f"- {each['what']} ({each['count']:,}): {each['reason']}" for each in about.get("skipped", ())]
-    )
+    lines += _section("Skipped", [f"- {count:,}: {reason}" for reason, count in skipped.items()])
     lines += _section(
         "Checks", [f"- {'Passed' if each['ok'] else 'FAILED'}: {each['detail']}" for each in about.get("checks", ())]
     )

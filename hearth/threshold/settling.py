@@ -80,6 +80,8 @@ class Settling:
             else manifest.settings["colour"]
         )
         self.residents.apply(Adjustment(**kept, colour=colour), resident)
+        resident.tools = {str(name): False for name, on in dict(manifest.settings.get("tools") or {}).items() if not on}
+        resident.portrait = str(portrait) if (portrait := manifest.settings.get("portrait")) else None
         self.residents.footings.of(resident).require_room()
         with self.arrivals.database.write() as session:
             session.merge(resident)

@@ -23,13 +23,14 @@ _BATCH = 2000
 _CHOSEN_MESSAGES = """
     SELECT messages.*, dated FROM messages INDEXED BY in_order CROSS JOIN chats ON chats.number = chat WHERE chosen
 """
-# Until the Steward says otherwise, a keepsake goes where the conversations or the project that it was found in go.
-_BELONGS = """coalesce(chosen, CASE
+# Until the Steward says otherwise, a keepsake goes where its conversations or its project go. A project that the
+# export ties to no conversation may be anyone's, so it comes only if everything does.
+_ITS_PROJECT = "substr(' ' || chats.project, -length(keepsakes.project) - 1) = ' ' || keepsakes.project"
+_BELONGS = f"""coalesce(chosen, CASE
     WHEN EXISTS (SELECT 1 FROM found_in WHERE keepsake = keepsakes.number) THEN EXISTS (
         SELECT 1 FROM found_in JOIN chats ON chats.number = chat WHERE keepsake = keepsakes.number AND chats.chosen)
-    WHEN project != '' AND project IN (SELECT project FROM chats)
-        THEN project IN (SELECT project FROM chats WHERE chosen)
-    ELSE 1 END)"""
+    WHEN project = '' THEN 1
+    ELSE coalesce((SELECT max(chosen) FROM chats WHERE {_ITS_PROJECT}), (SELECT min(chosen) FROM chats), 1) END)"""
 _MATCHES = {
     "ids": "(fold(id) = fold(?) OR fold(substr(id, length(format) + 2)) = fold(?))",
     "titles": "instr(fold(title), fold(?))",
@@ -58,10 +59,9 @@ class Selection(BaseModel):
                 terms.append(f"({' OR '.join([match] * len(wanted))})")
                 values += (each for each in wanted for _ in range(match.count("?")))
         dates = Filters.typed(self.since, self.until, None, zone)
-        for term, moment in (("last >= ?", dates.since), ("first < ?", dates.until)):
-            if moment:
-                terms.append(term)
-                values.append(moment.timestamp())
+        if dates.since or dates.until:
+            terms.append("number IN (SELECT chat FROM messages WHERE time >= ? AND time < ?)")
+            values += (dates.since.timestamp() if dates.since else 0, dates.until.timestamp() if dates.until else 1e18)
         return " AND ".join(terms), values
 
 
@@ -122,6 +122,19 @@ class Staged:
             changed = database.execute(query, (chosen, numbers is None, json.dumps(numbers or []))).rowcount
             if changed < len(set(numbers or ())):
                 raise NotFound("There is no saved memory with that number, so nothing was changed.")
+
+    def refused(self) -> list[str]:
+        """The ids of the conversations and keepsakes that the Steward has left out."""
+        query = "SELECT id FROM chats WHERE NOT chosen UNION SELECT digest FROM keepsakes WHERE NOT chosen"
+        return [row[0] for row in self._all(query)]
+
+    def refuse(self, ids: Sequence[str]) -> None:
+        with self._open() as database, database:
+            for table, column in (("chats", "id"), ("keepsakes", "digest")):
+                database.execute(
+                    f"UPDATE {table} SET chosen = 0 WHERE {column} IN (SELECT value FROM json_each(?))",
+                    (json.dumps(ids),),
+                )
 
     def recent(self, most: int, tokens: int, chat_id: str = "") -> list[Row]:
         """The newest whole exchanges that fit, oldest first."""

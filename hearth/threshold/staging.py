@@ -67,6 +67,8 @@ def stage(progress: Progress, folder: str) -> str:
             question = {"about": doubt.about, "text": doubt.question, "labels": doubt.labels, "whole": str(doubt)}
             write_atomically(here / OUTCOME, json.dumps({"question": question}))
             return ""
+        if len(reading.companions) == 1:  # the only card is theirs, whatever the chats call them
+            database.execute("UPDATE keepsakes SET project = '' WHERE project = ?", (reading.companions[0].name,))
         _add_pictures(database, reading, here / PICTURES, progress)
         database.commit()
         write_atomically(here / OUTCOME, json.dumps({"summary": reading.summary()}))

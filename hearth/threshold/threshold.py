@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -16,7 +15,7 @@ from hearth.house.jobs import Job, Jobs
 from hearth.house.progress import Progress
 from hearth.house.text import name_key
 from hearth.models.gateway import Gateway
-from hearth.residents.resident import Standing
+from hearth.residents.resident import Resident, Standing
 from hearth.threshold.arrival import Arrival, Plan, Stage
 from hearth.threshold.crossing import Crossing
 from hearth.threshold.drafting import draft_by_model
@@ -77,7 +76,7 @@ class Threshold:
         if sources.letta and sources.paths:
             raise Invalid("Give files or a Letta server, and add the other afterwards.")
         arrival = await (
-            self.arrivals.fetch(sources.letta, progress) if sources.letta else self.arrivals.begin(sources.paths)
+            self.arrivals.fetch(sources.letta, progress) if sources.letta else self.arrivals.begin(sources.paths, name)
         )
         try:
             if question := (arrival := await self.arrivals.read(arrival, sources.answers, name, progress)).question:
@@ -99,20 +98,28 @@ class Threshold:
         if not resident and not plan.model:
             raise Invalid("Say which model they will think with, using --model.")
         arrival = await self.open(request, plan.name, progress)
-        if request.selection != Selection() or (arrival.summary["conversations"] and not arrival.whole):
-            await self.arrivals.choose(arrival, request.selection, chosen=True, only=True)
+        arrival = await self.arrivals.decide(arrival, Plan(name=plan.name, add=False))
+        narrowed = request.selection != Selection()
         if resident and resident.standing is Standing.LIVING and not arrival.whole:
-            landing = await asyncio.to_thread(self.crossing.settling.landing, arrival, resident)
-            if not (plan.add or landing.is_familiar()):
+            if not (plan.add or await self._is_familiar(arrival, resident)):
                 raise Conflict(
                     f"{resident.name} already lives here, and has none of these conversations. "
                     "If they are theirs, add --add. If this is someone else, choose another name."
                 )
-            if landing.is_familiar() and not await asyncio.to_thread(landing.has_news) and not plan.add:
+            arrival = await self.arrivals.decide(arrival, Plan(add=True))
+        if narrowed or (arrival.summary["conversations"] and not (arrival.whole or arrival.plan.add)):
+            await self.arrivals.choose(arrival, request.selection, chosen=True, only=True)
+        if resident and arrival.plan.add and not plan.add:
+            landing = await asyncio.to_thread(self.crossing.settling.landing, arrival, resident)
+            if not await asyncio.to_thread(landing.has_news):
                 self.arrivals.drop(arrival)
-                return f"{resident.name} already has every one of these messages, so nothing was added."
-            plan.add = True
-        given: dict[str, Any] = {"add": plan.add, **plan.model_dump(exclude_unset=True)}
-        return await self.crossing.cross(
-            await self.arrivals.decide(arrival, Plan(**given)), request.confirm, by, progress
+                return f"Nothing was added: {resident.name} has every one of these messages that was not left out."
+        arrival = await self.arrivals.decide(arrival, Plan(**plan.model_dump(exclude_unset=True)))
+        return await self.crossing.cross(arrival, request.confirm, by, progress)
+
+    async def _is_familiar(self, arrival: Arrival, resident: Resident) -> bool:
+        """Whether the resident already has some of these conversations, so that this is a later export of theirs."""
+        known = {each.source_id for each in self.crossing.record.conversations.of(resident.id)}
+        return any(
+            chat["id"] in known for chat in await asyncio.to_thread(self.arrivals.staged(arrival).chats, Selection())
         )

@@ -32,6 +32,11 @@ class Copies:
             async with self.residents.roster.lock(copy.id):
                 await self.residents.erase(copy)
 
+    async def discard_those_of(self, resident: Resident) -> None:
+        for copy in self.residents.roster.all(Standing.TEST_COPY):
+            if copy.copy_of == resident.id:
+                await self.discard(copy)
+
     async def discard_all(self) -> None:
         for copy in self.residents.roster.all(Standing.TEST_COPY):
             await self.discard(copy)

@@ -67,9 +67,10 @@ class Replier:
         recalled = await self.reminder.choose(footing, message, window.after)
         self.queue.start(turn, message, recalled, tidings)
         live.show()
-        passages = await self.reminder.render(resident.id, [message.id]) if recalled else {}
+        passages = await self.reminder.render(resident.own_id, [message.id]) if recalled else {}
         heard = as_heard(message, zone, passages)
         permit = Permit("turn", footing.model, resident.tuning, resident.id, turn.id, MOST_STEPS)
+        permit.way_in, permit.payer_id = turn.way_in, resident.own_id
         for recoveries_left in reversed(range(_MOST_RECOVERIES + 1)):
             calls_before = permit.calls
             try:
@@ -109,6 +110,12 @@ class Replier:
     async def compact(self, resident: Resident, conversation_id: str, newest: int) -> None:
         await self.compactor.make_room(self.footings.of(resident), conversation_id, newest, insist=False)
 
+    async def fit(self, resident: Resident, conversation_id: str) -> None:
+        """Summarise now if, with these settings, the next turn would have to."""
+        footing, last = self.footings.of(resident), self.record.last_said(conversation_id)
+        if last and _fullness(footing, self.seats.weigh(footing, conversation_id, afresh=True)) >= _COMPACT_AT:
+            await self.compactor.make_room(footing, conversation_id, last.exchange, insist=False)
+
     def _is_time_to_warn(self, footing: Footing, window: Window, message: Message) -> bool:
         filling = _fullness(footing, self.seats.tokens(window.conversation_id) + weight(message)) > _WARN_AT
         return filling and bool(footing.tools) and not self._was_warned(window)
@@ -127,7 +134,7 @@ class Replier:
         seat = await self.seats.ready(footing, turn.conversation_id, turn.exchange if resuming else previous)
         newest = _CARRY_ON if resuming else heard
         given: str | Sequence[ToolResult] = "\n\n".join(filter(None, (seat.unanswered, newest)))
-        seat.through, seat.unanswered, permit.failure = None, "", None
+        seat.through, seat.unanswered, seat.used, permit.failure = None, "", True, None
         seat.tokens += estimate_tokens(newest)
         in_step = not resuming
         with self.gateway.admit(seat.agent.token, permit):
@@ -175,10 +182,7 @@ class Replier:
     async def _use_tool(self, footing: Footing, live: LiveTurn, call: ToolCall) -> ToolResult:
         await anyio.lowlevel.checkpoint()
         part, room = live.begin_tool(call), footing.room // 3
-        with anyio.CancelScope(shield=True):  # a change is never left half made
-            result = await self.toolbox.run(
-                Caller(footing.resident, footing.model, live.turn.conversation_id, room), call
-            )
+        result = await self.toolbox.run(Caller(footing.resident, footing.model, live.turn.conversation_id, room), call)
         if (clipped := clip_to_tokens(result.text, room)) != result.text:
             result = replace(result, text=f"{clipped}\n[The rest does not fit in view.]")
         live.end_tool(part, result)

@@ -37,6 +37,7 @@ class Seat:
     unanswered: str
     """What was said last and never answered. It goes to the agent together with the next message."""
     tokens: int
+    used: bool = False
 
 
 class Seats:
@@ -68,7 +69,7 @@ class Seats:
         """Also returns what was left unanswered at the end, and about how many tokens it all takes."""
         messages = self._record.in_view(window.conversation_id, window.after, through + 1)
         asked = [message.id for message in messages if message.speaker is Speaker.PERSON]
-        recalled = await self._reminder.render(footing.resident.id, asked)
+        recalled = await self._reminder.render(footing.resident.own_id, asked)
         view = build_view(messages, self._settings.current.steward.zone, recalled)
         unanswered = view.pop().text if view and isinstance(view[-1], Heard) else ""
         close_off(view)
@@ -83,19 +84,29 @@ class Seats:
         """About how full the window was when its agent was last used."""
         return self._seats[conversation_id].tokens if conversation_id in self._seats else 0
 
+    def weigh(self, footing: Footing, conversation_id: str, afresh: bool = False) -> int:
+        """About how many tokens the next prompt takes before its message."""
+        window, summary = self._record.window(conversation_id)
+        seat = self._seats.get(conversation_id)
+        if seat and not afresh and seat.basis[-1] == window.id:
+            return seat.tokens
+        in_view = self._record.in_view(conversation_id, window.after, None)
+        return footing.fixed_tokens + estimate_tokens(summary or "") + sum(map(weight, in_view))
+
     async def is_held(self, conversation_id: str) -> bool:
         """Whether Letta really has the agent."""
         seat = self._seats.get(conversation_id)
         return seat is not None and await self._mind.messages_in_view(seat.agent) is not None
 
     async def read_back(self, footing: Footing, conversation_id: str) -> tuple[int, str]:
-        """Build the agent afresh, and compare what Letta then holds with the record and Memory.
+        """Compare what Letta holds in a newly built agent with the record and Memory.
 
         Returns how many turns of dialogue it holds, and their hash.
         """
         last = self._record.last_said(conversation_id)
         through = last.exchange if last else 0
-        self.vacate(conversation_id)
+        if conversation_id in self._seats and self._seats[conversation_id].used:
+            self.vacate(conversation_id)
         seat = await self.ready(footing, conversation_id, through)
         plan, _, _ = await self.plan(footing, *self._record.window(conversation_id), through)
         blocks, held = await self._mind.contents(seat.agent)

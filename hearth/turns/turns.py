@@ -12,7 +12,7 @@ from hearth.record.queue import TurnQueue
 from hearth.record.record import Exchange, Record
 from hearth.record.tables import Message, Speaker, Turn, TurnState
 from hearth.residents.footing import LEAST_ROOM, Footings
-from hearth.residents.resident import Resident
+from hearth.residents.resident import Resident, Standing
 from hearth.residents.roster import Roster
 from hearth.turns.events import Ended, Event
 from hearth.turns.live import LiveTurn
@@ -65,6 +65,8 @@ class Turns:
         """Once this returns, the message is on the disk. `redo` names the newest exchange, to replace its contents."""
         if incoming.request_id and (same := self.queue.by_request(resident.id, incoming.request_id)):
             return same
+        if self.roster.get(resident.id).standing not in (Standing.LIVING, Standing.TEST_COPY):
+            raise Conflict(f"{resident.name} is retired, so the message was not taken. Bring them back under Care.")
         if len(self.unfinished(resident.id)) >= LONGEST_LINE:
             raise TooOften(
                 f"{LONGEST_LINE} messages are already waiting for {resident.name}, so this one was not taken."
@@ -163,7 +165,9 @@ class Turns:
         newest = self.record.exchanges(conversation_id, limit=1)
         if not newest or newest[0].id != exchange_id or any(each.set_aside for each in newest[0].messages):
             raise Conflict("The conversation has moved on. Only the newest message can be changed or tried again.")
-        if not any(each.speaker is Speaker.PERSON and not each.replaced for each in newest[0].messages):
+        if not any(
+            each.speaker is Speaker.PERSON and not (each.replaced or each.forgotten) for each in newest[0].messages
+        ):
             raise Conflict("That message was left out. Send it again as a new one.")
         if any(live.turn.exchange == exchange_id for live in self.unfinished(resident.id)):
             raise Conflict(f"{resident.name} is still replying to that. Stop the reply first.")
@@ -222,7 +226,8 @@ class Turns:
 
     async def _tidy(self, resident_id: str, line: _Line, last: Turn | None) -> None:
         try:
-            resident = self.roster.get(resident_id)
+            if (resident := self.roster.get(resident_id)).standing is Standing.RETIRED:
+                return
             conversation_id = last.conversation_id if last else self.record.conversations.main(resident_id).id
             getting_full = await self.replier.prepare(resident, conversation_id)
             if getting_full and last and last.state is TurnState.DONE and not line.waiting:

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from starlette.responses import JSONResponse, PlainTextResponse, RedirectResponse, Response
 
 from hearth.access.door import SHORTEST_PASSPHRASE, SIGNED_IN_FOR
-from hearth.access.steward import describe_steward, set_steward
+from hearth.access.steward import Preferences, set_preferences
 from hearth.house.errors import Invalid
 from hearth.root import Hearth
 from hearth.web.context import House, cookie_name, is_signed_in
@@ -44,12 +44,13 @@ async def welcome_page(hearth: House, request: Request, token: str = "") -> Resp
 @router.post("/welcome")
 async def welcome(hearth: House, request: Request, form: Welcome) -> Response:
     hearth.door.require_invitation(form.token)
-    steward = describe_steward(form.name, form.time_zone)
+    steward = Preferences(name=form.name, time_zone=form.time_zone)
+    steward.checked()
     if form.passphrase != form.again:
         raise Invalid("The two passphrases differ. Type them again.")
     token = await hearth.door.accept_invitation(form.token, form.passphrase, request.headers.get("user-agent", ""))
-    set_steward(hearth.settings, hearth.changes, steward)
-    return _let_in(hearth, request, token)
+    set_preferences(hearth.settings, hearth.changes, steward, "The Steward")
+    return let_in(hearth, request, token)
 
 
 @router.get("/sign-in")
@@ -61,11 +62,11 @@ async def sign_in_page(hearth: House, request: Request) -> Response:
 
 @router.post("/sign-in")
 async def sign_in(hearth: House, request: Request, form: SignIn) -> Response:
-    return _let_in(hearth, request, await hearth.door.sign_in(form.passphrase, request.headers.get("user-agent", "")))
+    return let_in(hearth, request, await hearth.door.sign_in(form.passphrase, request.headers.get("user-agent", "")))
 
 
-def _let_in(hearth: Hearth, request: Request, token: str) -> Response:
-    response = JSONResponse({"go": "/"})
+def let_in(hearth: Hearth, request: Request, token: str, go: str = "/") -> Response:
+    response = JSONResponse({"go": go})
     secure = request.headers.get("origin", "").startswith("https:")
     response.set_cookie(cookie_name(hearth), token, int(SIGNED_IN_FOR.total_seconds()), httponly=True, secure=secure)
     return response

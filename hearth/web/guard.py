@@ -6,6 +6,8 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from hearth.house.settings import SettingsFile
+
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -21,9 +23,9 @@ _HEADERS = [
 
 
 class Guard:
-    def __init__(self, app: ASGIApp, hosts: tuple[str, ...]) -> None:
-        self._app = app
-        self._hosts = {*_LOOPBACK_NAMES, *(host.lower() for host in hosts)}
+    def __init__(self, app: ASGIApp, settings: SettingsFile) -> None:
+        self.app = app
+        self._settings = settings
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         caching = b"no-cache" if scope["path"].startswith("/static/") else b"no-store"
@@ -34,7 +36,7 @@ class Guard:
             await send(message)
 
         if not (objection := self._objection(scope)):
-            await self._app(scope, receive, send_guarded)
+            await self.app(scope, receive, send_guarded)
         elif scope["type"] == "websocket":
             await send({"type": "websocket.close"})
         else:
@@ -43,12 +45,13 @@ class Guard:
     def _objection(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
         host = headers.get("host", "").lower()
+        hosts = (*_LOOPBACK_NAMES, *map(str.lower, self._settings.current.house.hosts))
         try:
-            known = urlsplit(f"//{host}").hostname in self._hosts and "@" not in host
+            known = urlsplit(f"//{host}").hostname in hosts and "@" not in host
         except ValueError:
             known = False
         if not known:
-            return "The house does not answer to that name. To allow it, add it to hosts under [house] in hearth.toml."
+            return "The house does not answer to that name. To allow it, add it to the hosts in the house's settings."
         foreign_origin = headers.get("origin", f"http://{host}").lower() not in (f"http://{host}", f"https://{host}")
         foreign_site = headers.get("sec-fetch-site") in ("cross-site", "same-site")
         following_a_link = scope.get("method") == "GET" and headers.get("sec-fetch-mode") == "navigate"

@@ -7,12 +7,13 @@ from pydantic import BaseModel
 from starlette.responses import Response
 
 from hearth.models.built_in import PRESETS
-from hearth.models.catalog import ModelRequest
+from hearth.models.catalog import ModelRequest, Prices
 from hearth.models.providers import PROVIDERS
 from hearth.web.context import House, steward_name
 from hearth.web.pages import pages
 
 router = APIRouter()
+_ADDING = "Adding a model"
 
 
 class WhichModel(BaseModel):
@@ -26,13 +27,17 @@ class NewKey(WhichModel):
 @router.get("/models")
 async def models_page(hearth: House, request: Request) -> Response:
     return pages(request).inside(
-        "models.html", models=hearth.models.all(), presets=PRESETS, providers=PROVIDERS, jobs=hearth.jobs.running()
+        "models.html",
+        models=hearth.models.all(),
+        presets=PRESETS,
+        providers=PROVIDERS,
+        jobs=[job for job in hearth.jobs.running() if job.title == _ADDING],
     )
 
 
 @router.post("/models")
 async def add_model(hearth: House, form: ModelRequest) -> dict[str, str]:
-    job = hearth.jobs.start("Adding a model", partial(hearth.models.add, form, steward_name(hearth)))
+    job = hearth.jobs.start(_ADDING, partial(hearth.models.add, form, steward_name(hearth)))
     return {"job": job.id, "go": "/models" if hearth.roster.all() else "/new-resident"}
 
 
@@ -45,6 +50,12 @@ async def list_offers(hearth: House, form: ModelRequest) -> dict[str, list[str]]
 async def replace_key(hearth: House, form: NewKey) -> dict[str, object]:
     await hearth.models.replace_key(hearth.models.named(form.name), form.key, steward_name(hearth))
     return {"said": "The new key works, and is saved.", "fields": {"key": ""}}
+
+
+@router.post("/models/prices")
+async def set_prices(hearth: House, name: str, prices: Prices) -> dict[str, str]:
+    hearth.models.set_prices(hearth.models.named(name), prices, steward_name(hearth))
+    return {"said": "Saved."}
 
 
 @router.post("/models/remove")

@@ -9,7 +9,7 @@ import jinja2
 from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse
 
-from hearth.house.clock import counted, day_in_words
+from hearth.house.clock import counted, day_in_words, span_in_words
 from hearth.house.paths import shipped
 from hearth.house.text import storable
 from hearth.record.tables import Conversation, ConversationKind
@@ -39,6 +39,7 @@ class Pages:
             short_day=lambda moment: "{0.day} {0:%B %Y}".format(self._local(moment)),
             month=lambda month: f"{date.fromisoformat(f'{month}-01'):%B %Y}",
             every_month=_every_month,
+            ago=lambda moment: f"{span_in_words(hearth.clock() - moment).capitalize()} ago",
             counted=counted,
             number="{:,}".format,
             clock=lambda moment: f"{self._local(moment):%H:%M}",

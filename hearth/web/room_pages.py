@@ -10,18 +10,21 @@ from starlette.responses import Response, StreamingResponse
 
 from hearth.house.confined import Confined, Entry
 from hearth.house.errors import HearthError, NotFound
+from hearth.house.versions import require_version, version_of
 from hearth.memory.documents import Document, parse
 from hearth.residents.furnishing import ROOMS
 from hearth.residents.resident import Resident
-from hearth.rooms.rules import block_at, in_library, room_path, within_memory
+from hearth.rooms.rules import block_at, changeable, in_library, room_path, within_memory
 from hearth.rooms.stewarding import DOCUMENTS
 from hearth.root import Hearth
 from hearth.web.context import House, Named, steward_name
+from hearth.web.diffs import diff_values, review_of
 from hearth.web.finding import as_download
 from hearth.web.pages import address_of, pages, room_address
+from hearth.web.resident_pages import Edit
 
 router = APIRouter()
-_ENTRIES, _COMMITS, _CHARACTERS, _DIFF_LINES = 200, 40, 100_000, 3000
+_ENTRIES, _COMMITS, _CHARACTERS = 200, 40, 100_000
 
 
 class Deletion(BaseModel):
@@ -104,6 +107,25 @@ async def put_document(hearth: House, request: Request, resident: Named, path: s
     return {"go": room_address(resident, path.rpartition("/")[0])}
 
 
+@router.get("/edit/{name}/{path:path}")
+async def edit_page(hearth: House, request: Request, resident: Named, path: str, new: str = "") -> Response:
+    """With `new`, the path is a folder, and that is the name of a file to begin in it."""
+    path = changeable(f"{path}/{new}{'.md' * ('.' not in new)}" if new else path)
+    text = await hearth.rooms.text_of(resident, path)
+    return pages(request).inside("edit.html", resident=resident, path=path, text=text, version=version_of(text))
+
+
+@router.post("/edit/{name}/{path:path}")
+async def edit(
+    hearth: House, request: Request, resident: Named, path: str, form: Edit, review: bool = False
+) -> dict[str, str]:
+    if review:
+        require_version(path, before := await hearth.rooms.text_of(resident, path), form.version)
+        return review_of(request, before, form.text)
+    path = await hearth.rooms.edit(resident, path, form.text, form.version, steward_name(hearth))
+    return {"go": room_address(resident, path), "said": "Saved."}
+
+
 @router.post("/delete/{name}/{path:path}")
 async def delete(hearth: House, resident: Named, path: str, form: Deletion) -> dict[str, str]:
     await hearth.rooms.delete(resident, path, form.confirm, steward_name(hearth))
@@ -124,25 +146,8 @@ async def changes_page(hearth: House, request: Request, resident: Named, path: s
 async def change_page(hearth: House, request: Request, resident: Named, commit_id: str) -> Response:
     repository = hearth.roster.memory(resident).repository
     commit = await repository.find(commit_id)
-    lines = list(_diff_lines(await repository.diff(commit)))
-    values = {"commit": commit, "lines": lines[:_DIFF_LINES], "left_out": max(0, len(lines) - _DIFF_LINES)}
-    return pages(request).inside("change.html", resident=resident, **values)
-
-
-def _diff_lines(diff: str) -> Iterator[tuple[str, str]]:
-    """Each line that is worth showing, with its kind."""
-    in_hunk = False
-    for line in diff.split("\n"):
-        if line.startswith("diff --git "):
-            in_hunk = False
-            yield "file", line.rpartition(" b/")[2] or line
-        elif line.startswith("@@"):
-            yield from [("gap", "…")] * in_hunk
-            in_hunk = True
-        elif in_hunk and line[:1] in ("+", "-", " "):
-            yield {"+": "added", "-": "removed", " ": "same"}[line[0]], line[1:]
-        elif line.startswith(("rename from", "Binary files", "deleted file", "new file")):
-            yield "gap", {"r": f"Moved from {line[12:]}", "B": "Not text", "d": "Deleted", "n": "New"}[line[0]]
+    values = diff_values(await repository.diff(commit))
+    return pages(request).inside("change.html", resident=resident, commit=commit, **values)
 
 
 @router.post("/changes/{name}/{commit_id}/undo")

@@ -10,7 +10,9 @@ from hearth.house.errors import HearthError, NotSignedIn
 from hearth.house.paths import shipped
 from hearth.root import Hearth
 from hearth.web import (
+    access_pages,
     api,
+    care_pages,
     entrance,
     finding,
     house_pages,
@@ -21,6 +23,7 @@ from hearth.web import (
     room_pages,
     threshold_actions,
     threshold_pages,
+    trial_pages,
 )
 from hearth.web.context import require_steward
 from hearth.web.failures import as_json, new_app
@@ -36,6 +39,9 @@ FOR_THE_STEWARD = (
     resident_pages.router,
     model_pages.router,
     house_pages.router,
+    access_pages.router,
+    care_pages.router,
+    trial_pages.router,
     threshold_actions.router,
     threshold_pages.router,
 )
@@ -51,7 +57,7 @@ def build_site(hearth: Hearth) -> ASGIApp:
     for router in FOR_THE_STEWARD:
         app.include_router(router, dependencies=[Depends(require_steward)])
     app.mount("/static", StaticFiles(directory=shipped("static")))
-    return Guard(app, hearth.settings.current.house.hosts)
+    return Guard(app, hearth.settings)
 
 
 def _respond(connection: HTTPConnection, error: HearthError) -> Response:

@@ -1,9 +1,11 @@
 """Taking messages out of the record for good, and then out of everything that is derived from it."""
 
 import asyncio
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
@@ -18,6 +20,7 @@ from hearth.residents.resident import Resident
 from hearth.residents.roster import Roster
 from hearth.rooms.library import Library
 from hearth.turns.chores import Chore
+from hearth.turns.copies import Copies
 from hearth.turns.seats import Seats
 from hearth.turns.watchers import Watchers
 
@@ -66,6 +69,12 @@ def note_erasures(
     session.execute(sa.insert(Erasure).from_select(names, values.where(which)))
 
 
+def among(column: Any, values: Iterable[int]) -> sa.ColumnElement[bool]:
+    """Like `in_`, with no limit on how many."""
+    listed = sa.func.json_each(json.dumps(sorted(values))).table_valued("value")
+    return sa.and_(column.in_(sa.select(listed.c.value)))
+
+
 def of_resident(resident_id: str) -> sa.ColumnElement[bool]:
     return Message.conversation_id.in_(sa.select(Conversation.id).filter_by(resident_id=resident_id))
 
@@ -78,6 +87,7 @@ class Eraser:
     shelving: Chore
     recall: Recall
     seats: Seats
+    copies: Copies
     gateway: Gateway
     watchers: Watchers
     settings: SettingsFile
@@ -89,6 +99,7 @@ class Eraser:
         if not erasures:
             return
         self.gateway.last_prompts.pop(resident.id, None)
+        await self.copies.discard_those_of(resident)
         await self.seats.vacate_all(resident.id)
         await self.shelving.settle()
         await asyncio.to_thread(self._clear_files, resident, erasures)

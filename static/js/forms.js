@@ -2,14 +2,32 @@
 
 import { ask, pause } from "./ask.js";
 
+// What each field held when the page was opened or last saved. A form that sends only changes cannot undo a newer one.
+const saved = new WeakMap([...document.querySelectorAll("input, select, textarea")].map((field) => [field, served(field)]));
+
+function served(field) {
+  return field.options ? ([...field.options].find((each) => each.defaultSelected) ?? field.options[0])?.value : field.defaultValue;
+}
+
 export function valuesOf(form, button) {
-  const values = Object.fromEntries(new FormData(form));
-  for (const input of form.querySelectorAll("input[type=number]")) values[input.name] ||= null;
-  for (const field of form.querySelectorAll("[data-if-changed], [data-for]")) {
-    const wanted = field.dataset.for ? field.dataset.for === button?.dataset.name : field.value !== field.defaultValue;
-    if (!wanted) delete values[field.name];
+  const data = new FormData(form);
+  const values = Object.fromEntries(data);
+  for (const field of form.querySelectorAll("[name]:is(input, select, textarea)")) {
+    const onlyIfChanged = "ifChanged" in field.dataset || "onlyChanges" in form.dataset;
+    if (field.type === "number") values[field.name] ||= null;
+    if ("many" in field.dataset) values[field.name] = data.getAll(field.name);
+    if (onlyIfChanged && field.value === saved.get(field)) delete values[field.name];
+    if (field.dataset.for && field.dataset.for !== button?.dataset.name) delete values[field.name];
   }
   return values;
+}
+
+// A form with a review is sent twice: first to see what would change, and then to save it.
+function showReview(form, html) {
+  if (!("review" in form.dataset)) return;
+  form.querySelector(".review").innerHTML = html;
+  form.querySelector("button span").textContent = html ? "Save these changes" : "Review changes";
+  form.querySelector("button").classList.toggle("primary", Boolean(html));
 }
 
 export function show(place, words, mood = "") {
@@ -42,12 +60,17 @@ export function goTo(address, news) {
 }
 
 async function send(form, button) {
-  const answer = await ask(button?.dataset.action ?? form.getAttribute("action"), valuesOf(form, button));
+  const reviewing = "review" in form.dataset && !form.querySelector(".review").hasChildNodes();
+  const address = (button?.dataset.action ?? form.getAttribute("action")) + (reviewing ? "?review=true" : "");
+  const answer = await ask(address, valuesOf(form, button));
   const said = answer.job ? await followJob(form, answer.job) : answer.said;
+  showReview(form, answer.review ?? "");
+  if (answer.replace) return void (form.outerHTML = answer.replace);
   if (answer.go?.includes("{outcome}")) return goTo(answer.go.replace("{outcome}", said));
-  if (answer.go) return goTo(answer.go, said);
+  if (answer.go || "thenReload" in form.dataset) return goTo(answer.go ?? location.href, said);
   for (const [name, value] of Object.entries(answer.fields ?? {})) form.elements[name].value = value;
-  show(form, said, "done");
+  for (const field of form.elements) saved.set(field, field.value);
+  show(form, said ?? "", "done");
 }
 
 async function submit(form, button) {
@@ -71,6 +94,7 @@ document.addEventListener("click", ({ target }) => {
 
 document.addEventListener("input", ({ target }) => {
   if (target.form?.querySelector(".outcome.done")) show(target.form, "");
+  if (target.form) showReview(target.form, "");
 });
 
 for (const place of document.querySelectorAll("[data-job]")) {

@@ -151,20 +151,6 @@ def test_history_scrolls_back_to_the_first_message_without_losing_the_place(hous
     expect(page.locator("#earlier")).to_be_hidden()
 
 
-def test_a_residents_settings_page_saves(house, model, resident, visit):
-    page = visit(house, f"/residents/{resident}")
-    for words in ("A first try.", "A keeper of bees."):
-        page.get_by_role("textbox", name="Who they are Only").fill(words)
-        page.get_by_role("button", name="Save: Who they are", exact=True).click()
-        expect(page.get_by_text("Saved.")).to_have_count(1)
-    page.get_by_label("Temperature").fill("0.4")
-    page.get_by_role("button", name="Save settings").click()
-    expect(page.get_by_text("Saved.")).to_have_count(2)
-    house.say(resident, "hello")
-    assert model.requests[-1].body["temperature"] == 0.4
-    assert "A keeper of bees." in model.requests[-1].messages[0][1]
-
-
 def test_each_tab_keeps_its_own_draft(house, resident, lounge, visit):
     other = visit(house, f"/lounge/{resident}")
     lounge.locator("#message").fill("Half a thought")

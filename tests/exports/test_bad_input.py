@@ -74,6 +74,8 @@ def test_what_is_unclear_is_asked_and_never_guessed(read):
         read(text)
     with pytest.raises(Unclear, match=r"01/02/2024.*--dates"):
         read(text, person=("ash",))
+    with pytest.raises(Unclear, match="Ember"):
+        read("User: Hi\nChatGPT: Hello\n" * 20 + "User: Be Ember\nEmber: Gladly\n" * 3)
     february, january = (read(text, companion=("Ash",), dates=order) for order in ("dmy", "mdy"))
     assert february.turns == [(False, "Hello"), (True, "Hi")]
     assert february.said[0].time - january.said[0].time == 30 * 86400

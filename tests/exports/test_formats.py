@@ -338,3 +338,28 @@ def test_only_the_speakers_begin_a_turn_in_a_transcript(read):
         (False, "Still here"),
         (True, "Good"),
     ]
+
+
+@pytest.mark.parametrize("name", ["Ember 🔥", "Ember (AI)", "सीता", "2B", "Dr. Ember Vale"])
+def test_any_name_can_speak_and_nothing_inside_a_message_does(read, name):
+    reply = "Here:\n| Name | Message |\n| Ann | Hi |\n  user: root\nP.S.: At 10:30 we leave"
+    found = read(f"User: Hello\n{name}: {reply}\nUser: Thanks\n{name}: Welcome\nUser: Bye\n{name}: Bye")
+    assert found.turns[:3] == [(True, "Hello"), (False, reply), (True, "Thanks")]
+
+
+def test_times_are_read_before_a_name_and_run_past_midnight(read):
+    for text in (
+        "15 Mar 2024 23:58 User: Late\n16 Mar 2024 00:01 AI: Very",
+        "# March 15, 2024\n[23:58] User: Late\n[00:01] AI: Very",
+    ):
+        assert [said.time - START for said in read(text).said] == [53880, 54060]
+
+
+def test_the_same_words_in_two_conversations_of_a_table_are_two_messages(read):
+    rows = "".join(f"2024-03-15,{chat},User,Yes.\n2024-03-15,{chat},AI,Good.\n" for chat in "12")
+    found = read(f"date,conversation,speaker,text\n{rows}")
+    assert (found.conversations, len(found.said)) == (2, 4)
+
+
+def test_a_persona_file_beside_an_export_does_not_make_it_a_memory_folder(read):
+    assert read(files={"persona.md": "Warm.", "conversations.json": [chatgpt("a", TURNS)]}).turns == EXPECTED

@@ -102,6 +102,8 @@ def test_flags_pick_one_companion_out_of_an_export(house, cross, tmp_path):
         name = cross(file, *flags)
         assert texts(house, name) == ["Good evening, Émber", "Evening"]
     assert "invoices" not in json.dumps(house.ask("GET", "/resident", name=name))
+    export.append(chatgpt("newer", ["Again", "Yes"], START + 50 * DAY))
+    assert texts(house, cross(save(tmp_path / "b.json", export), name=name))[2:] == ["Again", "Yes"]
     assert texts(house, cross(file, "--project", "job", "--title", "about")) == ["Fix this", "Done"]
 
 

@@ -1,6 +1,6 @@
 import json
 
-from tests.support.exports import START, TURNS, iso, save, zipped
+from tests.support.exports import START, TURNS, as_lines, iso, save, sillytavern, zipped
 from tests.support.house import unique
 
 
@@ -78,6 +78,17 @@ def test_a_live_letta_gives_every_page_of_history_its_blocks_and_its_notes(house
     house.say(name, "Hello")
     assert all(words in model.requests[-1].messages[0][1] for words in ("I am Ember.", "No lies."))
     assert "has no agent" in house.run("threshold", "read", "--letta", house.letta_url, "--agent", agent_id).stderr
+
+
+def test_another_characters_card_does_not_come_along(house, cross, tmp_path):
+    members = {
+        f"{name}.json": {"name": name, "personality": words} for name, words in (("Ember", "Kind."), ("Ash", "Cruel."))
+    }
+    members["tea.jsonl"] = as_lines(sillytavern(TURNS))
+    members["night.jsonl"] = as_lines(sillytavern(["Who is there?", "Me."])).replace("Ember", "Ash")
+    name = cross(save(tmp_path / "a.zip", zipped(members)), "--title", "tea")
+    assert house.ask("GET", "/resident", name=name)["blocks"]["persona"] == "Kind."
+    assert not any("Cruel" in file.read_text() for file in house.memory(name).rglob("*.md"))
 
 
 def test_tool_code_is_kept_as_text_and_a_long_block_is_not_lost(house, model, cross, tmp_path):

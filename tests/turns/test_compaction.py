@@ -121,9 +121,8 @@ def test_the_steward_and_the_resident_choose_who_summarises_and_how(house, model
         "summariser",
         "Write it as a ballad.",
     )
-    steward.post(
-        f"/residents/{name}/summarising", json={"summary_model": hosted, "instructions": ""}
-    ).raise_for_status()
+    steward.post(f"/residents/{name}/settings", json={"summary_model": hosted}).raise_for_status()
+    house.ask("PUT", "/resident/summarising", {"text": ""}, name=name)
     talk(house, name, range(10))
     assert (prompts(model, True)[-1].body["model"], prompts(model, True)[-1].messages[0][1][:8]) == ("far", "You keep")
     assert "What came before." in steward.get(f"/find/{name}/summaries").text

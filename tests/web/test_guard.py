@@ -1,10 +1,11 @@
 import re
+from unittest.mock import Mock
 
 import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from hearth.web.site import FOR_KEYS, FOR_THE_STEWARD, PUBLIC
+from hearth.web.site import FOR_KEYS, FOR_THE_STEWARD, PUBLIC, build_site
 
 
 def routes(routers, name):
@@ -14,6 +15,15 @@ def routes(routers, name):
         for route in router.routes
         for method in getattr(route, "methods", ())
     ]
+
+
+def test_every_route_of_the_site_is_in_one_of_the_three_lists():
+    """So the walks below miss nothing."""
+    served = build_site(Mock()).app.openapi()["paths"]
+    listed = routes((*PUBLIC, *FOR_KEYS, *FOR_THE_STEWARD), "x")
+    assert {(method.upper(), re.sub(r"\{\w+\}", "x", path)) for path in served for method in served[path]} == set(
+        listed
+    )
 
 
 def test_only_the_entrance_is_open_and_a_key_does_not_open_the_lounge(house, resident, steward):

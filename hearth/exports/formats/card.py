@@ -53,11 +53,14 @@ def _card(record: Json, source: Source) -> Iterator[Found]:
     def filled(text: object) -> str:
         return _BLANK.sub(lambda blank: names.get((blank[1] or blank[2]).lower(), ""), words(text)).strip()
 
+    def own(kind: Kind, title: str, text: str) -> Keepsake:
+        return Keepsake(kind, title, text, project=name)
+
     yield Companion(name)
-    yield Keepsake(Kind.PERSONA, f"Card of {name}", "\n\n".join(filter(None, map(filled, map(card.get, _PERSONA)))))
+    yield own(Kind.PERSONA, f"Card of {name}", "\n\n".join(filter(None, map(filled, map(card.get, _PERSONA)))))
     for field, title in _NEVER_SAID.items():
-        yield Keepsake(Kind.NOTE, title, filled(card.get(field)))
+        yield own(Kind.NOTE, title, filled(card.get(field)))
     for entry in objects(fields(card.get("character_book")).get("entries")):
         if entry.get("enabled") is not False:
             title = words(first(entry, "name", "comment")) or ", ".join(map(words, entry.get("keys") or ()))
-            yield Keepsake(Kind.NOTE, f"Lore: {title}", filled(entry.get("content")))
+            yield own(Kind.NOTE, f"Lore: {title}", filled(entry.get("content")))

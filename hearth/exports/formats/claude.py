@@ -5,7 +5,7 @@ from typing import Any
 
 from hearth.exports.branches import active_branch
 from hearth.exports.found import Chat, Found, Keepsake, Kind, Said
-from hearth.exports.source import OTHER_BRANCHES, Json, Source, fields, first, objects, text_of, words
+from hearth.exports.source import OTHER_BRANCHES, Json, Source, fields, objects, text_of, words
 
 _MEMORIES = {"conversations_memory", "project_memories", "memory_files"}
 _ROOT = "00000000-0000-4000-8000-000000000000"
@@ -42,7 +42,8 @@ def _conversation(record: Json, source: Source) -> Iterator[Found]:
         )
         source.skip_messages(OTHER_BRANCHES, len(messages) - len(branch))
         messages = [by_id[key] for key in branch]
-    project = words(first(fields(record.get("project")), "name", "uuid") or record.get("project_uuid"))
+    about = fields(record.get("project"))
+    project = f"{words(about.get('name'))[:60]} {words(about.get('uuid') or record.get('project_uuid'))}".strip()
     chat = Chat(
         words(record.get("uuid")), words(record.get("name")), [], source.time(record.get("created_at")), project
     )

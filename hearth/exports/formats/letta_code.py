@@ -10,7 +10,7 @@ from hearth.exports.source import Source
 from hearth.house.errors import Invalid, TooLarge
 from hearth.memory.documents import LARGEST_FILE, decode, parse
 
-_IDENTITY = re.compile(r"(.*?/)(?:system/(?:persona|human)(?:/[^/]+)?|persona)\.md", re.IGNORECASE)
+_IDENTITY = re.compile(r"(.*?/)system/(?:persona|human)(?:/[^/]+)?\.md", re.IGNORECASE)
 
 
 def root_among(members: Sequence[Member]) -> str | None:

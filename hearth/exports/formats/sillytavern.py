@@ -29,5 +29,7 @@ def read(records: Iterable[Any], source: Source) -> Iterator[Found]:
     times = [said.time for said in chat.said if said.time]
     if len(times) > 5 and max(times) - min(times) < 1:
         chat.time, chat.dated = times[0], False
+    characters = {said.author for said in chat.said if not said.by_person}
+    chat.project = characters.pop() if len(characters) == 1 else ""  # which ties the chat to its card
     chat.id = source.stem if chat.repeats_another else ""
     yield chat

@@ -11,6 +11,7 @@ from itertools import islice, pairwise
 from typing import Any
 
 from hearth.exports.dates import order_of_dates, read_time
+from hearth.exports.formats import transcript
 from hearth.exports.found import Chat, Found, Said, Unrecognised
 from hearth.exports.json_records import LARGEST_RECORD, damage
 from hearth.exports.source import WORKINGS, Json, Source, fields, objects, text_of, words
@@ -55,6 +56,8 @@ def read_csv(text: str, source: Source) -> Iterator[Found] | None:
         with suppress(csv.Error):
             for header in islice(filter(any, reader), _ABOVE_THE_HEADER):
                 if columns := _columns(header):
+                    if transcript.speaks_within(text, reader.line_num - 1):  # a table in somebody's message
+                        return None
                     _require_closed_quotes(text, delimiter, source)
                     return _chats(list(_rows(reader, header, columns, delimiter)), source)
     return None
@@ -94,7 +97,7 @@ def _chats(rows: list[Row], source: Source) -> Iterator[Found]:
     if not any(row["text"].strip() for row in spoken):
         raise Unrecognised("has columns for messages, but no row with a speaker and a text")
     source.skip(f"Rows of {source.name}", "They have no speaker or no text.", len(rows) - len(spoken))
-    sides = who_is_who((row["speaker"] for row in spoken), source, all_speak=True)
+    sides = who_is_who([row["speaker"] for row in spoken], source, all_speak=True)
     order = order_of_dates(map(_when, spoken), source.name, source.answers.dates)
     chats = defaultdict[tuple[str, str], Chat](lambda: Chat("", "", []))
     for row in spoken:
@@ -103,6 +106,7 @@ def _chats(rows: list[Row], source: Source) -> Iterator[Found]:
             continue
         chat = chats[row.get("part", ""), row.get("chat", "")]
         chat.title = row.get("title") or source.stem
+        chat.known_as = row.get("chat", "")
         # A row's number is no lasting id.
         lasting_id = row["id"] if len(row.get("id", "").strip()) > 7 else ""
         author = "" if is_role(key) else row["speaker"]

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body, Request
 
-from hearth.house.checks import run_checks
+from hearth.access.steward import Preferences, preferences_of, set_preferences
 from hearth.web.commands.common import Json, Text, by_command
 from hearth.web.context import House
 
@@ -13,8 +13,8 @@ router = APIRouter()
 
 
 @router.get("/check")
-async def check(hearth: House) -> Json:
-    findings = await run_checks(hearth.checks)
+async def check(hearth: House, thoroughly: bool = False) -> Json:
+    findings = await hearth.health.look(thoroughly)
     return {"ok": all(finding.ok for finding in findings), "parts": [asdict(finding) for finding in findings]}
 
 
@@ -44,3 +44,19 @@ async def remove_key(hearth: House, label: str) -> None:
 @router.post("/passphrase/reset")
 async def reset_passphrase(hearth: House, request: Request) -> str:
     return f"{request.app.state.address}/welcome?token={hearth.door.reset(by_command(hearth))}"
+
+
+@router.get("/devices")
+async def list_devices(hearth: House) -> list[Json]:
+    return [{"id": each.id, "name": each.name, "signed_in": each.signed_in} for each in hearth.door.devices()]
+
+
+@router.delete("/devices")
+async def revoke_device(hearth: House, device: str) -> None:
+    hearth.door.revoke(device, by_command(hearth))
+
+
+@router.patch("/settings")
+async def change_settings(hearth: House, given: Preferences) -> Json:
+    set_preferences(hearth.settings, hearth.changes, given, by_command(hearth))
+    return preferences_of(hearth.settings)

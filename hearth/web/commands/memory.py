@@ -7,6 +7,8 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Request
 from starlette.responses import Response
 
+from hearth.house.versions import unified_diff, version_of
+from hearth.rooms.rules import room_path
 from hearth.rooms.stewarding import DOCUMENTS
 from hearth.web.commands.common import Json, Text, by_command, job_lines, lines
 from hearth.web.context import House, Named
@@ -50,3 +52,29 @@ async def undo(hearth: House, resident: Named, commit: str) -> str:
 @router.put("/memory/remote")
 async def set_remote(hearth: House, resident: Named, remote: Text) -> None:
     await hearth.rooms.set_remote(resident, remote, by_command(hearth))
+
+
+@router.get("/files")
+async def list_files(hearth: House, resident: Named, folder: str) -> list[Json]:
+    return [asdict(entry) for entry in hearth.roster.files(resident).entries(room_path(folder))]
+
+
+@router.get("/file")
+async def read_file(hearth: House, resident: Named, path: str) -> Json:
+    hearth.roster.files(resident).file(room_path(path))
+    return {"text": (text := await hearth.rooms.text_of(resident, path)), "version": version_of(text)}
+
+
+@router.put("/file")
+async def edit_file(
+    hearth: House, resident: Named, path: str, text: Text, version: str | None = None, dry_run: bool = False
+) -> str:
+    diff = unified_diff(await hearth.rooms.text_of(resident, path), text)
+    if not dry_run:
+        await hearth.rooms.edit(resident, path, text, version, by_command(hearth))
+    return diff
+
+
+@router.delete("/file")
+async def delete_file(hearth: House, resident: Named, path: str, confirm: str) -> None:
+    await hearth.rooms.delete(resident, path, confirm, by_command(hearth))

@@ -5,7 +5,7 @@ from functools import partial
 from fastapi import APIRouter
 from starlette.responses import Response
 
-from hearth.models.catalog import ModelRequest
+from hearth.models.catalog import ModelRequest, Prices
 from hearth.web.commands.common import Json, Text, by_command, job_lines, lines
 from hearth.web.context import House
 from hearth.web.finding import EmbeddingChoice, choose_embeddings
@@ -15,7 +15,7 @@ router = APIRouter()
 
 @router.get("/models")
 async def list_models(hearth: House) -> list[Json]:
-    shown = ("name", "provider", "url", "window", "local", "uses_tools")
+    shown = ("name", "provider", "url", "window", "local", "uses_tools", "input_price", "output_price")
     return [{**{key: getattr(each, key) for key in shown}, "model": each.served_as} for each in hearth.models.all()]
 
 
@@ -34,6 +34,11 @@ async def list_offers(hearth: House, request: ModelRequest) -> list[Json]:
 @router.put("/models/key")
 async def replace_key(hearth: House, name: str, key: Text) -> None:
     await hearth.models.replace_key(hearth.models.named(name), key, by_command(hearth))
+
+
+@router.put("/models/prices")
+async def set_prices(hearth: House, name: str, prices: Prices) -> None:
+    hearth.models.set_prices(hearth.models.named(name), prices, by_command(hearth))
 
 
 @router.delete("/models")

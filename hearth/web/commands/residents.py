@@ -5,8 +5,9 @@ from typing import Annotated
 
 from fastapi import APIRouter, Body
 
+from hearth.house.versions import unified_diff, version_of
 from hearth.residents.operations import Adjustment
-from hearth.residents.resident import FEATURES, Resident
+from hearth.residents.resident import FEATURES, Resident, Standing
 from hearth.root import Hearth
 from hearth.turns.compaction import summarising_instructions
 from hearth.web.commands.common import Json, Text, by_command
@@ -17,7 +18,6 @@ router = APIRouter()
 
 def _describe(hearth: Hearth, resident: Resident) -> Json:
     return {
-        "name": resident.name,
         **hearth.residents.settings_of(resident),
         "features": {feature: feature in resident.features for feature in FEATURES},
         "rooms": str(hearth.roster.rooms(resident)),
@@ -25,15 +25,20 @@ def _describe(hearth: Hearth, resident: Resident) -> Json:
 
 
 @router.get("/residents")
-async def list_residents(hearth: House) -> list[Json]:
-    return [_describe(hearth, resident) for resident in hearth.roster.all()]
+async def list_residents(hearth: House, retired: bool = False) -> list[Json]:
+    return [_describe(hearth, each) for each in hearth.roster.all(Standing.RETIRED if retired else Standing.LIVING)]
 
 
 @router.get("/resident")
 async def show_resident(hearth: House, resident: Named) -> Json:
     blocks = {block.label: block.text for block in hearth.roster.memory(resident).blocks()}
     summarising = summarising_instructions(hearth.roster.memory(resident))
-    return {**_describe(hearth, resident), "blocks": blocks, "summarising": summarising}
+    return {
+        **_describe(hearth, resident),
+        "blocks": blocks,
+        "versions": {label: version_of(text) for label, text in blocks.items()},
+        "summarising": summarising,
+    }
 
 
 @router.get("/resident/name")
@@ -52,8 +57,14 @@ async def adjust_resident(hearth: House, resident: Named, adjustment: Adjustment
 
 
 @router.put("/resident/block")
-async def write_block(hearth: House, resident: Named, label: str, text: Text) -> None:
-    await hearth.residents.write_block(resident, label, text, by_command(hearth))
+async def write_block(
+    hearth: House, resident: Named, label: str, text: Text, version: str | None = None, dry_run: bool = False
+) -> str:
+    memory = hearth.roster.memory(resident)
+    diff = unified_diff(memory.block(label).text, memory.revised(label, text).text)
+    if not dry_run:
+        await hearth.residents.write_block(resident, label, text, by_command(hearth), version)
+    return diff
 
 
 @router.post("/resident/rebuild")
@@ -93,3 +104,8 @@ async def take_point(hearth: House, resident: Named, out: Path | None = None) ->
 @router.post("/restore-points/return")
 async def return_to_point(hearth: House, resident: Named, file: Path, confirm: str) -> str:
     return await hearth.restore_points.return_to(resident, file, confirm, by_command(hearth))
+
+
+@router.delete("/restore-points")
+async def delete_point(hearth: House, resident: Named, file: Path, confirm: str) -> None:
+    await hearth.restore_points.delete(resident, file.name, confirm, by_command(hearth))
