@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hearth.access.door import Door
 from hearth.access.keys import Keys
+from hearth.access.phone_line import PhoneLine
 from hearth.house.changes import ChangeLog
 from hearth.house.checks import Check, check_disk
 from hearth.house.clock import Clock
@@ -60,6 +61,9 @@ from hearth.turns.replier import Replier
 from hearth.turns.seats import Seats
 from hearth.turns.turns import Turns
 from hearth.turns.watchers import Watchers
+from hearth.voice.calls import Calls
+from hearth.voice.hearing import Hearing
+from hearth.voice.speaking import Speaking
 from hearth.wellbeing.caps import Caps
 from hearth.wellbeing.care import Care
 from hearth.wellbeing.erasing import Eraser
@@ -71,14 +75,15 @@ from hearth.wellbeing.model_change import ModelChange
 
 class Hearth:
     def __init__(
-        self, home: Home, settings: SettingsFile, cache: Path, sockets: Path, gateway_url: str, clock: Clock
+        self, home: Home, settings: SettingsFile, cache: Path, sockets: Path, gateway_url: str, port: int, clock: Clock
     ) -> None:
-        self.home, self.settings, self.clock = home, settings, clock
+        self.home, self.settings, self.port, self.clock = home, settings, port, clock
         secrets = open_secrets(home)
         self.database = database = Database(home.database)
         self.changes = changes = ChangeLog(database, clock)
         self.jobs = Jobs()
         self.door = Door(database, secrets, changes, clock)
+        self.phone_line = PhoneLine(settings, self.door, changes, clock, home.certificates)
         self.keys = Keys(database, changes, clock)
 
         server: LettaServer
@@ -131,6 +136,8 @@ class Hearth:
         self.forgetting = Forgetting(self.residents, record, self._eraser, self.restore_points)
         self.care = Care(self.residents, record, seats, self.restore_points, self.turns.watchers)
         self.model_change = ModelChange(self.residents, record, gateway, replier, self.restore_points, self.copies)
+        self.hearing, self.speaking = Hearing(settings, changes, cache), Speaking(self.residents, secrets, cache)
+        self.calls = Calls(self.turns, self.hearing, self.speaking)
         self.caps = Caps(self.residents)
         self.glances = Glances(self.turns, seats, self.caps, self._last_backup)
         self.moving = Moving(self.residents, record, self._eraser, self.restore_points)
@@ -155,6 +162,8 @@ class Hearth:
             self.recall.check,
             self.upkeep.check,
             self.threshold.check,
+            self.speaking.check,
+            self.phone_line.check,
             partial(check_disk, home.root),
         ]
         self.health = Health(self.residents, self.repair, checks)
@@ -169,6 +178,7 @@ class Hearth:
         for outcome in await asyncio.gather(*returns, return_exceptions=True):
             if isinstance(outcome, Exception):
                 progress(Step(f"A return to a restore point could not be finished. {explain(outcome)}"))
+        await self.phone_line.open()
         await self.copies.discard_all()
         for resident in self.roster.all(Standing.LIVING, Standing.RETIRED):
             await self._eraser.follow_through(resident)
@@ -195,6 +205,7 @@ class Hearth:
 
     async def stop_work(self) -> None:
         await self.turns.close()
+        await self.calls.close()
         await self.jobs.close()
         await asyncio.gather(*(chore.stop() for chore in self._chores))
 

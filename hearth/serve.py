@@ -56,15 +56,19 @@ async def _run(home: Home, sockets: Path, port: int | None, progress: Progress, 
         if stop_signal is not signal.SIGHUP or signal.getsignal(stop_signal) is not signal.SIG_IGN:  # respect nohup
             asyncio.get_running_loop().add_signal_handler(stop_signal, stopping.set)
 
-    hearth = Hearth(home, settings, find_cache(), sockets, gateway_url.rstrip("/"), system_clock)
+    hearth = Hearth(
+        home, settings, find_cache(), sockets, gateway_url.rstrip("/"), site_socket.getsockname()[1], system_clock
+    )
     async with AsyncExitStack() as stack:
         stack.push_async_callback(hearth.close)
         listeners = [
-            _Listener(build_site(hearth), site_socket),
+            _Listener(site := build_site(hearth), site_socket),
             _Listener(build_command_app(hearth, address), command_socket),
             _Listener(Relay(hearth.gateway), gateway_socket),
         ]
         stack.push_async_callback(lambda: asyncio.gather(*(listener.close() for listener in listeners)))
+        hearth.phone_line.opener = line = _PhoneListener(site)
+        stack.push_async_callback(line, None)
         stack.push_async_callback(hearth.stop_work)
         opening, stopped = asyncio.create_task(hearth.open(progress)), asyncio.create_task(stopping.wait())
         await asyncio.wait([opening, stopped], return_when=asyncio.FIRST_COMPLETED)
@@ -78,7 +82,7 @@ async def _run(home: Home, sockets: Path, port: int | None, progress: Progress, 
 
 
 class _Listener(uvicorn.Server):
-    def __init__(self, app: ASGIApp, listening: socket.socket) -> None:
+    def __init__(self, app: ASGIApp, listening: socket.socket, certificate: Path | None = None) -> None:
         config = uvicorn.Config(
             app,
             http="httptools",
@@ -90,6 +94,8 @@ class _Listener(uvicorn.Server):
             timeout_keep_alive=75,
             timeout_graceful_shutdown=2,
             ws_max_size=2**16,
+            ws_per_message_deflate=False,
+            ssl_certfile=certificate,
         )
         super().__init__(config)
         self._serving = asyncio.create_task(self.serve([listening]))
@@ -103,9 +109,22 @@ class _Listener(uvicorn.Server):
         await self._serving
 
 
+class _PhoneListener:
+    def __init__(self, site: ASGIApp) -> None:
+        self._site = site
+        self._listener: _Listener | None = None
+
+    async def __call__(self, place: tuple[str, int, Path] | None) -> None:
+        if listener := self._listener:
+            self._listener = None
+            await listener.close()
+        if place:
+            self._listener = _Listener(self._site, _listen(*place[:2], "Check that it is this computer's."), place[2])
+
+
 def _listen(address: str, port: int, remedy: str) -> socket.socket:
     try:
-        return socket.create_server((address, port))
+        return socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
     except OSError as error:
         if error.errno == errno.EADDRINUSE:
             raise Conflict(f"Port {port} is already in use by another program. {remedy}") from None

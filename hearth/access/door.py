@@ -28,6 +28,8 @@ class Device(Table, kw_only=True):
     digest: Mapped[str] = mapped_column(primary_key=True)
     description: Mapped[str]
     signed_in: Mapped[datetime]
+    phone: Mapped[bool] = mapped_column(default=False, server_default=sa.false())
+    """Paired by a code. It reaches the Lounge and the voice cards, and not the console."""
 
     @property
     def id(self) -> str:
@@ -68,7 +70,7 @@ class Door:
             self._secrets.change("steward", {"passphrase_hash": hashed})
             self.invitation, self._wrong_guesses, self._locked_until = None, 0, self._clock()
         self._changes.note("The Steward", "Set the passphrase")
-        return self._admit(device)
+        return self.admit(device)
 
     def reset(self, by: str) -> str:
         """Forget the passphrase and sign every device out. Returns the token of a new one-time link."""
@@ -94,12 +96,12 @@ class Door:
                     self._locked_until = self._clock() + timedelta(seconds=min(15 * 2**excess, _LONGEST_WAIT))
                 raise NotSignedIn("That is not the passphrase.") from None
             self._wrong_guesses = 0
-        return self._admit(device)
+        return self.admit(device)
 
-    def is_signed_in(self, token: str | None) -> bool:
+    def device(self, token: str | None) -> Device | None:
         with self._database.read() as session:
             device = session.get(Device, digest(token)) if token else None
-        return device is not None and self._clock() - device.signed_in < SIGNED_IN_FOR
+        return device if device and self._clock() - device.signed_in < SIGNED_IN_FOR else None
 
     async def change_passphrase(self, current: str, new: str, device: str) -> str:
         """Every other device is signed out. Returns this one's new token."""
@@ -124,11 +126,13 @@ class Door:
         with self._database.write() as session:
             session.execute(sa.delete(Device).filter_by(digest=digest(token)))
 
-    def _admit(self, description: str) -> str:
+    def admit(self, description: str, phone: bool = False) -> str:
         token = new_token()
         with self._database.write() as session:
             session.execute(sa.delete(Device).where(Device.signed_in < self._clock() - SIGNED_IN_FOR))
-            session.add(Device(digest=digest(token), description=description[:200], signed_in=self._clock()))
+            session.add(
+                Device(digest=digest(token), description=description[:200], signed_in=self._clock(), phone=phone)
+            )
         return token
 
 

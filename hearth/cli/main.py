@@ -15,6 +15,7 @@ from hearth.cli import (
     talk,
     threshold,
     tools,
+    voice,
     wellbeing,
 )
 from hearth.cli.commands import Commands, Parser, accept_home
@@ -44,6 +45,7 @@ def build_parser() -> Parser:
         wellbeing,
         care,
         tools,
+        voice,
     ):
         topic.declare(commands)
     return parser

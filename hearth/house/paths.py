@@ -52,6 +52,10 @@ class Home:
         return self.root / "arrivals"
 
     @property
+    def certificates(self) -> Path:
+        return self.root / "certificates"
+
+    @property
     def scratch(self) -> Path:
         """For work in progress. It is emptied at every start."""
         return self.root / "scratch"

@@ -1,7 +1,7 @@
 """The house's settings and its secrets, each in a file of its own."""
 
 from ipaddress import IPv4Address
-from typing import Annotated
+from typing import Annotated, Literal
 from zoneinfo import ZoneInfo, available_timezones
 
 import tzlocal
@@ -79,7 +79,25 @@ class CapSettings(Section):
     monthly_tokens: Count = None
 
 
+class HearingSettings(Section):
+    model: str = "base"
+    language: str = "en"
+
+
+class SpeechServer(Section):
+    kind: Literal["pocket", "chatterbox", "openai"]
+    url: str
+    model: str = ""
+
+
+class PhoneSettings(Section):
+    address: str | None = Field(None, pattern=r"^https://[\w.:\[\]-]+$")
+
+
 class Settings(Section):
+    hearing: HearingSettings = HearingSettings()
+    speech_servers: dict[str, SpeechServer] = Field(default_factory=dict)
+    phone: PhoneSettings = PhoneSettings()
     caps: CapSettings = CapSettings()
     embeddings: EmbeddingSettings = EmbeddingSettings()
     house: HouseSettings = HouseSettings()
@@ -99,6 +117,7 @@ class Secrets(Section):
     mind: MindSecrets = MindSecrets()
     steward: StewardSecrets = StewardSecrets()
     model_keys: dict[str, str] = Field(default_factory=dict)
+    speech_keys: dict[str, str] = Field(default_factory=dict)
     tool_servers: dict[str, str] = Field(default_factory=dict)
     embedding_keys: dict[str, str] = Field(default_factory=dict)
 

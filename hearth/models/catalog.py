@@ -115,6 +115,10 @@ class Catalog:
         self._store_key(model, key)
         self._changes.note(by, f"Replaced the key of the model {model.name}")
 
+    def note_thinking(self, model: Model, unmarked: bool) -> None:
+        with self._database.write() as session:
+            session.execute(sa.update(Model).filter_by(id=model.id).values(thinks_unmarked=unmarked))
+
     def set_prices(self, model: Model, prices: Prices, by: str) -> None:
         if (prices.input is None) != (prices.output is None):
             raise Invalid("Give both prices, or neither. A model that costs nothing has 0 for both.")

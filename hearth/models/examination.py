@@ -55,6 +55,9 @@ async def try_out(gateway: Gateway, model: Model, key: str | None) -> None:
             raise
         await gateway.ask(permit, *question)
         model.uses_tools = False
+    # A greeting that ends by itself, with no closing tag, shows that the model's words are its reply.
+    if model.dialect is not Dialect.CHAT or not (permit.reading.cut_short or "</" in "".join(permit.reading.pieces)):
+        model.thinks_unmarked = False
 
 
 def _listing(offers: list[Offer]) -> str:

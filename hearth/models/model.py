@@ -45,6 +45,8 @@ class Model(Table, kw_only=True):
     adaptive_thinking: Mapped[bool] = mapped_column(default=False)
     weights: Mapped[str | None] = mapped_column(default=None)
 
+    thinks_unmarked: Mapped[bool | None] = mapped_column(default=None)
+    """Whether its template opens the thinking tag, so that its thoughts look like a reply. None until known."""
     input_price: Mapped[float | None] = mapped_column(default=None)
     output_price: Mapped[float | None] = mapped_column(default=None)
 

@@ -33,6 +33,7 @@ class Speaker(StrEnum):
 DIALOGUE = (Speaker.PERSON, Speaker.RESIDENT)
 IMPORTED = "threshold"
 """The way in of a message that was said somewhere else."""
+SPOKEN = "voice"
 LATEST = 2**62
 
 

@@ -66,7 +66,7 @@ class Footing:
 class Footings:
     def __init__(self, roster: Roster, catalog: Catalog, toolbox: Toolbox, settings: SettingsFile) -> None:
         self._roster = roster
-        self._catalog = catalog
+        self.catalog = catalog
         self.toolbox = toolbox
         self._settings = settings
         self._instructions = {
@@ -77,7 +77,7 @@ class Footings:
 
     def of(self, resident: Resident, blocks: tuple[Block, ...] | None = None) -> Footing:
         """`blocks` stand in for the core blocks on disk, to try a change before it is made."""
-        model, memory = self._catalog.get(resident.model_id), self._roster.memory(resident)
+        model, memory = self.catalog.get(resident.model_id), self._roster.memory(resident)
         tools = self.toolbox.offered_to(resident, model)
         has_files = bool(tools) and model.window >= WINDOW_FOR_EVERY_TOOL
         parts = ["house"] + ["tools"] * bool(tools) + ["rooms"] * has_files

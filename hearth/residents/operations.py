@@ -72,6 +72,7 @@ class ResidentOperations:
     _arriving: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def add(self, name: str, model: str, blocks: dict[str, str], by: str, colour: str | None = None) -> Resident:
+        self.require_unused(resident_name(name))
         resident = self.imagine(name, model, colour)
         await self.make(resident, first_blocks(resident.name, self.settings.current.steward.name, blocks), by)
         self.changed(resident, by, f"{resident.name} moved in")
@@ -212,6 +213,7 @@ class ResidentOperations:
             "reply_tokens",
             "colour",
             "portrait",
+            "voice",
             "features",
             "tools",
             "caps",

@@ -46,6 +46,7 @@ class Resident(Table, kw_only=True):
     caps: Mapped[dict[str, Any]] = mapped_column(default_factory=dict, server_default="{}")
     portrait: Mapped[str | None] = mapped_column(default=None)
     """A path in their rooms."""
+    voice: Mapped[str | None] = mapped_column(default=None)
     copy_of: Mapped[str | None] = mapped_column(default=None)
 
     @property

@@ -160,6 +160,7 @@ class RestorePoints:
             settings.pop("portrait", None),
             settings.pop("tools", {}),
         )
+        restored.voice = settings.pop("voice", None)
         restored.tools = {name: each for name, each in tools.items() if name in self.residents.footings.toolbox.all}
         settings["summary_model"] = settings["summary_model"] or ""
         try:

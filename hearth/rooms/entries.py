@@ -26,6 +26,7 @@ def json_entry(row: Row, zone: ZoneInfo) -> dict[str, Any]:
         "replaced": row.replaced,
         **({"source_id": row.source_id} if row.source_id else {}),
         **({"attachments": row.attachments} if row.attachments else {}),
+        **({} if row.heard is None else {"heard": row.heard}),
         **({"forgotten": True} if row.forgotten else {}),
         **({"tool": row.detail} if row.detail else {}),
     }

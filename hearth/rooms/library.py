@@ -41,7 +41,7 @@ class Library:
         for thread, exchange in {(row.conversation_id, row.exchange) for row in rows if row.exchange <= written}:
             touched += self._record.archive.of_exchange(thread, exchange)
         more, last = len(rows) == _MESSAGES_A_STEP, _days(rows[-1:], zone)
-        for conversation_id, day in _days(touched, zone):
+        for conversation_id, day in sorted(_days(touched, zone)):
             # A long day is written once, when its last message comes up.
             if not (
                 more

@@ -81,6 +81,8 @@ class Settling:
         )
         self.residents.apply(Adjustment(**kept, colour=colour), resident)
         resident.tools = {str(name): False for name, on in dict(manifest.settings.get("tools") or {}).items() if not on}
+        # Another house's speech server could share its name with a hosted one here.
+        resident.voice = voice if "/" not in (voice := str(manifest.settings.get("voice") or "/")) else None
         resident.portrait = str(portrait) if (portrait := manifest.settings.get("portrait")) else None
         self.residents.footings.of(resident).require_room()
         with self.arrivals.database.write() as session:

@@ -15,7 +15,7 @@ from hearth.models.failures import ModelFailed, Overflow, Rejected
 from hearth.models.gateway import Gateway, Permit
 from hearth.record.queue import TurnQueue
 from hearth.record.record import Record
-from hearth.record.tables import Message, Speaker, Window
+from hearth.record.tables import SPOKEN, Message, Speaker, Window
 from hearth.residents.footing import Footing, Footings
 from hearth.residents.resident import Resident
 from hearth.residents.tools import Caller, Toolbox, unoffered
@@ -35,6 +35,8 @@ _SAVE_WHAT_MATTERS = (
     "If anything in them matters, keep it now with save_note or rewrite_block. Then answer as usual.]"
 )
 _LEAVE_OUT = "If the cause is an earlier, unanswered message, leave it out in the Lounge or with `hearth leave-out`."
+_HEARD_NOT_READ = "[Said aloud, and your reply will be heard, not read. Be brief and plain, with no formatting.]"
+_WORDS_QUOTED = 12
 _CARRY_ON = "[The house made room in your window. Carry on from where you were.]"
 
 
@@ -62,6 +64,7 @@ class Replier:
         footing.require_room()
         window, _ = self.record.window(turn.conversation_id)
         warning = self._is_time_to_warn(footing, window, message)
+        message.preface += self._notes_on_speech(message, previous)
         tidings = self.queue.tidings_for(turn)
         message.preface += "".join(f"\n[{each.text}]" for each in tidings) + f"\n{_SAVE_WHAT_MATTERS}" * warning
         recalled = await self.reminder.choose(footing, message, window.after)
@@ -116,6 +119,20 @@ class Replier:
         if last and _fullness(footing, self.seats.weigh(footing, conversation_id, afresh=True)) >= _COMPACT_AT:
             await self.compactor.make_room(footing, conversation_id, last.exchange, insist=False)
 
+    def _notes_on_speech(self, message: Message, previous: Message | None) -> str:
+        notes = [_HEARD_NOT_READ] * (message.way_in == SPOKEN)
+        if (
+            previous
+            and previous.heard is not None
+            and (cut := self.record.exchange(previous.conversation_id, previous.exchange))
+        ):
+            heard = " ".join(
+                each.text[: each.heard] for each in cut.messages if each.heard and not each.replaced
+            ).split()
+            extent = f"only up to “{' '.join(heard[-_WORDS_QUOTED:])}”" if heard else "not at all"
+            notes.insert(0, f"[Your last reply was cut off, and was heard {extent}.]")
+        return "".join(f"\n{note}" for note in notes)
+
     def _is_time_to_warn(self, footing: Footing, window: Window, message: Message) -> bool:
         filling = _fullness(footing, self.seats.tokens(window.conversation_id) + weight(message)) > _WARN_AT
         return filling and bool(footing.tools) and not self._was_warned(window)
@@ -151,7 +168,7 @@ class Replier:
         self, footing: Footing, live: LiveTurn, permit: Permit, seat: Seat, given: str | Sequence[ToolResult]
     ) -> tuple[Sequence[ToolCall], bool]:
         """Returns the calls that the agent waits for, and whether it now holds just what a rebuild would give it."""
-        splitter, parts_before = ReplySplitter(), len(live.parts)
+        splitter, parts_before = ReplySplitter(wary=footing.model.thinks_unmarked is not False), len(live.parts)
         waiting: Sequence[ToolCall] = ()
         as_recorded = True
         try:
@@ -176,6 +193,10 @@ class Replier:
         if permit.failure:
             raise permit.failure
         written = live.parts[parts_before:]
+        if splitter.was_thinking or (
+            footing.model.thinks_unmarked is None and written and not permit.reading.cut_short
+        ):
+            self.footings.catalog.note_thinking(footing.model, splitter.was_thinking)
         seat.tokens = max(seat.tokens, permit.reading.input_tokens or 0) + sum(map(weight, written))
         return waiting, as_recorded and bool(waiting or "".join(permit.reading.pieces).strip())
 

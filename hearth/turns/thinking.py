@@ -19,7 +19,10 @@ class WasThinking:
 
 
 class ReplySplitter:
-    def __init__(self) -> None:
+    def __init__(self, wary: bool = False) -> None:
+        """If `wary`, the model may be thinking without having said so, and nothing is let out until that is known."""
+        self.was_thinking = False
+        self._withheld: list[Words | WasThinking] | None = [] if wary else None
         self._held = ""
         self._thinking = False
         self._seen_a_tag = False
@@ -33,13 +36,24 @@ class ReplySplitter:
         unfinished = _UNFINISHED_MARK.search(text)
         cut = unfinished.start() if unfinished else len(text)
         self._held = text[cut:]
-        return self._split(text[:cut])
+        return self._let_out(self._split(text[:cut]), self._seen_a_tag)
 
     def finish(self) -> list[Words | WasThinking]:
         held, self._held = self._held, ""
         found = self._split(held)
         doubtful, self._doubtful = self._doubtful, []
-        return found + [Words(piece) for piece in doubtful]
+        return self._let_out(found + [Words(piece) for piece in doubtful], True)
+
+    def _let_out(self, found: list[Words | WasThinking], known: bool) -> list[Words | WasThinking]:
+        self.was_thinking |= WasThinking() in found
+        if self._withheld is None:
+            return found
+        self._withheld += found
+        if not known:
+            return []
+        found, self._withheld = self._withheld, None
+        end = found.index(WasThinking()) if self.was_thinking else 0
+        return [Words(each.text, thinking=True) for each in found[:end] if isinstance(each, Words)] + found[end:]
 
     def _split(self, text: str) -> list[Words | WasThinking]:
         found: list[Words | WasThinking] = []

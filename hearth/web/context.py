@@ -5,11 +5,15 @@ from typing import Annotated
 from fastapi import Depends
 from starlette.requests import HTTPConnection
 
-from hearth.house.errors import NotSignedIn
+from hearth.access.door import Device
+from hearth.house.errors import NotSignedIn, Refused
 from hearth.record.tables import Conversation
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.threshold.arrival import Arrival
+
+SIGNED_OUT = 4401
+"""The code with which a WebSocket is closed when its device is revoked."""
 
 # Every dependency is a coroutine, so that it runs on the event loop and not in a thread.
 
@@ -48,13 +52,26 @@ def cookie_name(hearth: Hearth) -> str:
     return f"hearth-{hearth.database.house_id[:8]}"
 
 
-def is_signed_in(hearth: Hearth, connection: HTTPConnection) -> bool:
-    return hearth.door.is_signed_in(connection.cookies.get(cookie_name(hearth)))
+def device_of(hearth: Hearth, connection: HTTPConnection) -> Device | None:
+    return hearth.door.device(connection.cookies.get(cookie_name(hearth)))
+
+
+def is_steward(hearth: Hearth, connection: HTTPConnection) -> bool:
+    return bool((device := device_of(hearth, connection)) and not device.phone)
+
+
+async def require_device(hearth: House, connection: HTTPConnection) -> None:
+    if not (device := device_of(hearth, connection)):
+        raise NotSignedIn("You are signed out. Reload the page to sign in again.")
+    connection.state.on_a_phone = device.phone
 
 
 async def require_steward(hearth: House, connection: HTTPConnection) -> None:
-    if not is_signed_in(hearth, connection):
-        raise NotSignedIn("You are signed out. Reload the page to sign in again.")
+    await require_device(hearth, connection)
+    if connection.state.on_a_phone:
+        raise Refused(
+            "A paired phone reaches the Lounge and the voice cards. For the rest, sign in with the passphrase."
+        )
 
 
 def steward_name(hearth: Hearth) -> str:

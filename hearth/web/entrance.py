@@ -1,4 +1,4 @@
-"""The only routes that need no sign-in: liveness, the one-time link, and signing in."""
+"""The only routes that need no sign-in: liveness, the one-time link, signing in, and pairing a phone."""
 
 from zoneinfo import available_timezones
 
@@ -10,7 +10,7 @@ from hearth.access.door import SHORTEST_PASSPHRASE, SIGNED_IN_FOR
 from hearth.access.steward import Preferences, set_preferences
 from hearth.house.errors import Invalid
 from hearth.root import Hearth
-from hearth.web.context import House, cookie_name, is_signed_in
+from hearth.web.context import House, cookie_name, is_steward
 from hearth.web.pages import pages
 
 router = APIRouter()
@@ -18,6 +18,10 @@ router = APIRouter()
 
 class SignIn(BaseModel):
     passphrase: str
+
+
+class Pairing(BaseModel):
+    code: str
 
 
 class Welcome(SignIn):
@@ -34,7 +38,7 @@ async def liveness(hearth: House) -> Response:
 
 @router.get("/welcome")
 async def welcome_page(hearth: House, request: Request, token: str = "") -> Response:
-    if is_signed_in(hearth, request):
+    if is_steward(hearth, request):
         return RedirectResponse("/", 303)
     hearth.door.require_invitation(token)
     steward, zones = hearth.settings.current.steward, sorted(available_timezones())
@@ -55,7 +59,7 @@ async def welcome(hearth: House, request: Request, form: Welcome) -> Response:
 
 @router.get("/sign-in")
 async def sign_in_page(hearth: House, request: Request) -> Response:
-    if is_signed_in(hearth, request):
+    if is_steward(hearth, request):
         return RedirectResponse("/", 303)
     return pages(request).outside("sign_in.html", unclaimed=bool(hearth.door.invitation))
 
@@ -63,6 +67,23 @@ async def sign_in_page(hearth: House, request: Request) -> Response:
 @router.post("/sign-in")
 async def sign_in(hearth: House, request: Request, form: SignIn) -> Response:
     return let_in(hearth, request, await hearth.door.sign_in(form.passphrase, request.headers.get("user-agent", "")))
+
+
+@router.get("/pair")
+async def pair_page(request: Request) -> Response:
+    return pages(request).outside("pair.html")
+
+
+@router.post("/pair")
+async def pair(hearth: House, request: Request, form: Pairing) -> Response:
+    token = hearth.phone_line.pair(form.code, request.headers.get("user-agent", ""))
+    return let_in(hearth, request, token, "/?to=card")
+
+
+@router.get("/certificate")
+async def certificate(hearth: House) -> Response:
+    """A phone must trust it before it can be paired."""
+    return Response(hearth.phone_line.certificate()[0], media_type="application/x-x509-ca-cert")
 
 
 def let_in(hearth: Hearth, request: Request, token: str, go: str = "/") -> Response:

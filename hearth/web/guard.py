@@ -6,12 +6,13 @@ from starlette.datastructures import Headers
 from starlette.responses import PlainTextResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from hearth.access.phone_line import is_public
 from hearth.house.settings import SettingsFile
 
 _LOOPBACK_NAMES = ("127.0.0.1", "localhost", "::1")
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-    "form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+    "manifest-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
 _HEADERS = [
     (b"content-security-policy", _POLICY.encode()),
@@ -44,8 +45,15 @@ class Guard:
 
     def _objection(self, scope: Scope) -> str | None:
         headers = Headers(scope=scope)
+        callers = [(scope.get("client") or [""])[0], *",".join(headers.getlist("x-forwarded-for")).split(",")]
+        if "tailscale-funnel-request" in headers or any(map(is_public, callers)):
+            return "The house does not answer the open internet. Use Tailscale without Funnel, or a private network."
         host = headers.get("host", "").lower()
-        hosts = (*_LOOPBACK_NAMES, *map(str.lower, self._settings.current.house.hosts))
+        hosts = (
+            *_LOOPBACK_NAMES,
+            *map(str.lower, self._settings.current.house.hosts),
+            *_host_of(self._settings.current.phone.address),
+        )
         try:
             known = urlsplit(f"//{host}").hostname in hosts and "@" not in host
         except ValueError:
@@ -58,3 +66,7 @@ class Guard:
         if foreign_origin or (foreign_site and not following_a_link):
             return "Requests from other sites are refused."
         return None
+
+
+def _host_of(address: str | None) -> list[str]:
+    return [*filter(None, [urlsplit(address or "").hostname])]

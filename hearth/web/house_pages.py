@@ -20,7 +20,7 @@ from hearth.web.pages import pages
 from hearth.web.resident_pages import Answer, Naming
 from hearth.wellbeing.usage import usage
 
-router = APIRouter()
+router, jobs = APIRouter(), APIRouter()
 _CHANGES = 50
 Days = Annotated[int, Query(ge=1, le=3660)]
 
@@ -145,8 +145,9 @@ async def log_page(
     )
 
 
-@router.get("/jobs/{job_id}")
+@jobs.get("/jobs/{job_id}")
 async def job_progress(hearth: House, job_id: str) -> Answer:
+    """Only whoever began a job knows its id."""
     job = hearth.jobs.get(job_id)
     if job.error:
         raise job.error

@@ -5,7 +5,7 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import anyio
 from fastapi import APIRouter, Query, Request, WebSocket, WebSocketDisconnect
@@ -20,7 +20,7 @@ from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.turns.turns import Incoming
 from hearth.turns.watchers import Watcher
-from hearth.web.context import House, Named, Talk, is_signed_in, steward_name
+from hearth.web.context import SIGNED_OUT, House, Named, Talk, device_of, steward_name
 from hearth.web.exchange_view import view_exchange
 from hearth.web.pages import address_of, pages
 
@@ -28,7 +28,6 @@ router = APIRouter()
 
 PAGE = 25
 _LEAST_PAUSE = 0.015
-_SIGNED_OUT = 4401
 
 
 Page = dict[str, Any]
@@ -46,7 +45,7 @@ class WhichExchange(BaseModel):
 
 
 @router.get("/")
-async def front_door(hearth: House) -> Response:
+async def front_door(hearth: House, to: Literal["lounge", "card"] = "lounge") -> Response:
     """Leads to whoever was last talked with, or to the next step of setting up."""
 
     def last_talked(resident: Resident) -> int:
@@ -54,7 +53,7 @@ async def front_door(hearth: House) -> Response:
         return last.id if last else 0
 
     if residents := hearth.roster.all():
-        return RedirectResponse(address_of(max(residents, key=last_talked)), 303)
+        return RedirectResponse(address_of(max(residents, key=last_talked), to), 303)
     return RedirectResponse("/new-resident" if hearth.models.all() else "/models", 303)
 
 
@@ -148,8 +147,8 @@ async def _send_changes(shown: _Shown, socket: WebSocket, watcher: Watcher) -> N
         await socket.send_json(await shown.earlier())
         while changed := await watcher.changes():
             began = time.monotonic()
-            if not is_signed_in(shown.hearth, socket):
-                await socket.close(_SIGNED_OUT)
+            if not device_of(shown.hearth, socket):
+                await socket.close(SIGNED_OUT)
                 return
             exchanges = [shown.hearth.record.exchange(watcher.conversation_id, each) for each in changed]
             await socket.send_json({"exchanges": await shown.render([*filter(None, exchanges)])})

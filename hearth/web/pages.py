@@ -1,6 +1,7 @@
 """Rendering the templates."""
 
 import json
+from copy import copy
 from datetime import UTC, date, datetime
 from typing import Any
 from urllib.parse import quote, urlencode
@@ -19,6 +20,8 @@ from hearth.web.markdown import Renderer
 
 
 class Pages:
+    on_a_phone = False
+
     def __init__(self, hearth: Hearth) -> None:
         self._hearth = hearth
         self._templates = jinja2.Environment(
@@ -46,7 +49,7 @@ class Pages:
         )
 
     def fragment(self, template: str, **values: Any) -> str:
-        return storable(self._templates.get_template(template).render(**values))
+        return storable(self._templates.get_template(template).render(on_a_phone=self.on_a_phone, **values))
 
     def outside(self, template: str, status: int = 200, **values: Any) -> HTMLResponse:
         """A page that shows nothing of who lives here."""
@@ -62,7 +65,8 @@ class Pages:
 
 
 def pages(connection: HTTPConnection) -> Pages:
-    found: Pages = connection.app.state.pages
+    found: Pages = copy(connection.app.state.pages)
+    found.on_a_phone = getattr(connection.state, "on_a_phone", False)
     return found
 
 

@@ -12,6 +12,7 @@ from hearth.models.model import Effort
 from hearth.residents.operations import Adjustment
 from hearth.residents.resident import COLOURS, FEATURES
 from hearth.turns.compaction import summarising_instructions
+from hearth.voice.speaking import PIPER_VOICES
 from hearth.web.context import House, Named, Talk, steward_name
 from hearth.web.diffs import review_of
 from hearth.web.finding import as_download
@@ -137,8 +138,11 @@ async def tools_page(hearth: House, request: Request, resident: Named) -> Respon
 
 
 @router.get("/residents/{name}/look")
-async def look_page(request: Request, resident: Named) -> Response:
-    return pages(request).inside("resident/look.html", resident=resident, colours=COLOURS)
+async def look_page(hearth: House, request: Request, resident: Named) -> Response:
+    voices = PIPER_VOICES | {
+        f"{name}/": f"Add a voice of {server.url}" for name, server in hearth.speaking.servers.items()
+    }
+    return pages(request).inside("resident/look.html", resident=resident, colours=COLOURS, voices=voices)
 
 
 @router.post("/residents/{name}/name")

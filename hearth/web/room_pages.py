@@ -23,7 +23,7 @@ from hearth.web.finding import as_download
 from hearth.web.pages import address_of, pages, room_address
 from hearth.web.resident_pages import Edit
 
-router = APIRouter()
+router, pictures = APIRouter(), APIRouter()
 _ENTRIES, _COMMITS, _CHARACTERS = 200, 40, 100_000
 
 
@@ -82,11 +82,11 @@ async def download(hearth: House, resident: Named, path: str) -> Response:
     return StreamingResponse(_pieces(files, entry.path), headers=as_download(entry.name))
 
 
-@router.get("/picture/{name}/{path:path}")
-async def picture(hearth: House, resident: Named, path: str) -> Response:
+@pictures.get("/picture/{name}/{path:path}")
+async def picture(hearth: House, request: Request, resident: Named, path: str) -> Response:
     """Only kinds that cannot hold a script are ever shown."""
     entry = (files := hearth.roster.files(resident)).file(room_path(path))
-    if not (kind := _picture_kind(entry)):
+    if not (kind := _picture_kind(entry)) or (request.state.on_a_phone and not entry.path.startswith("gallery/")):
         raise NotFound(f"{entry.path} is not a picture.")
     return StreamingResponse(_pieces(files, entry.path), media_type=kind)
 

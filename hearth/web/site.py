@@ -12,6 +12,7 @@ from hearth.root import Hearth
 from hearth.web import (
     access_pages,
     api,
+    audio_api,
     care_pages,
     entrance,
     finding,
@@ -24,16 +25,19 @@ from hearth.web import (
     threshold_actions,
     threshold_pages,
     trial_pages,
+    voice,
+    voice_pages,
 )
-from hearth.web.context import require_steward
+from hearth.web.context import require_device, require_steward
 from hearth.web.failures import as_json, new_app
 from hearth.web.guard import Guard
 from hearth.web.pages import Pages, pages
 
 PUBLIC = (entrance.router,)
-FOR_KEYS = (openai.router, api.router)
+FOR_KEYS = (openai.router, api.router, audio_api.router)
+FOR_PHONES_TOO = (lounge.router, voice.router, room_pages.pictures, house_pages.jobs)
 FOR_THE_STEWARD = (
-    lounge.router,
+    voice_pages.router,
     finding.router,
     room_pages.router,
     resident_pages.router,
@@ -54,6 +58,8 @@ def build_site(hearth: Hearth) -> ASGIApp:
         app.include_router(router)
     for router in FOR_KEYS:
         app.include_router(router, dependencies=[Depends(openai.require_key)])
+    for router in FOR_PHONES_TOO:
+        app.include_router(router, dependencies=[Depends(require_device)])
     for router in FOR_THE_STEWARD:
         app.include_router(router, dependencies=[Depends(require_steward)])
     app.mount("/static", StaticFiles(directory=shipped("static")))

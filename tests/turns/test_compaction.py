@@ -87,8 +87,8 @@ def test_after_a_change_to_a_smaller_model_every_message_is_summarised(house, mo
     model.rule = lambda request: Answer("What came before." if request.is_summary else "I see.")
     talk(house, resident, range(30))
     smaller, _ = house.add_model(url=model.url, model="scripted", context=4096)
-    house.ask("PATCH", "/resident", {"model": smaller}, name=resident)
     model.requests.clear()
+    house.ask("PATCH", "/resident", {"model": smaller}, name=resident)
     assert house.say(resident, "Still there?").text == "I see."
     assert max(map(tokens_in, model.requests)) < 3072
     seen = b"".join(request.raw for request in model.requests)

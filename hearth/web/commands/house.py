@@ -48,7 +48,10 @@ async def reset_passphrase(hearth: House, request: Request) -> str:
 
 @router.get("/devices")
 async def list_devices(hearth: House) -> list[Json]:
-    return [{"id": each.id, "name": each.name, "signed_in": each.signed_in} for each in hearth.door.devices()]
+    return [
+        {"id": each.id, "name": each.name, "phone": each.phone, "signed_in": each.signed_in}
+        for each in hearth.door.devices()
+    ]
 
 
 @router.delete("/devices")

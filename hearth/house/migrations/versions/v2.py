@@ -1,4 +1,4 @@
-"""Arrivals, forgetting, tool servers, prices and spending."""
+"""Arrivals, forgetting, tool servers, prices, spending, voices and phones."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -85,6 +85,7 @@ def upgrade() -> None:
     op.create_index(op.f("ix_tidings_resident_id"), "tidings", ["resident_id"], unique=False)
     op.add_column("conversations", sa.Column("forgotten", sa.Boolean(), server_default=sa.text("0"), nullable=False))
     op.create_index("ix_conversations_kind", "conversations", ["resident_id", "kind"], unique=False)
+    op.add_column("devices", sa.Column("phone", sa.Boolean(), server_default=sa.text("0"), nullable=False))
     op.add_column("messages", sa.Column("origin_id", sa.String(), nullable=True))
     op.create_index(
         "ix_messages_origin", "messages", ["origin_id"], unique=False, sqlite_where=sa.text("origin_id IS NOT NULL")
@@ -92,6 +93,7 @@ def upgrade() -> None:
     op.create_index(
         "ix_messages_source", "messages", ["source_id"], unique=False, sqlite_where=sa.text("source_id IS NOT NULL")
     )
+    op.add_column("models", sa.Column("thinks_unmarked", sa.Boolean(), nullable=True))
     op.add_column("models", sa.Column("input_price", sa.Double(), nullable=True))
     op.add_column("models", sa.Column("output_price", sa.Double(), nullable=True))
     op.add_column(
@@ -106,6 +108,7 @@ def upgrade() -> None:
     op.add_column("residents", sa.Column("tools", sa.JSON(none_as_null=True), server_default="{}", nullable=False))
     op.add_column("residents", sa.Column("caps", sa.JSON(none_as_null=True), server_default="{}", nullable=False))
     op.add_column("residents", sa.Column("portrait", sa.String(), nullable=True))
+    op.add_column("residents", sa.Column("voice", sa.String(), nullable=True))
     op.add_column("residents", sa.Column("copy_of", sa.String(), nullable=True))
     op.execute(
         """INSERT INTO spending

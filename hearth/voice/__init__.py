@@ -1,0 +1,1 @@
+"""Hearing and speaking. The models run in assistants, and are not loaded until voice is used."""
