@@ -126,7 +126,7 @@ def time_to_stop(ours, samples):
     return next(each["at"] for each in ours.caller.of("hold") if each["at"] > began) - began - 0.3
 
 
-def main(python, seed="1", count="40"):
+def main(python, seed="1", count="60"):
     chance, model, port = random.Random(seed), ModelServer(), free_port()
     model.rule = lambda _: Answer(re.findall(r"\S+ ?", REPLY))
     spoken = [(text, recorded(text, chance)) for text in chance.sample(UTTERANCES, int(count))]

@@ -17,9 +17,10 @@ FRAME_SECONDS = _FRAME / RATE
 _BEGINS_AT, _GOES_ON_AT = 0.5, 0.35
 _FRAMES_TO_BEGIN, _FRAMES_BEFORE = 3, 12
 LONGEST_PAUSE = 1.4
-_PAUSES = {0.006: 0.5, 0.011: 0.85, 0.03: 1.1}
+_PAUSES = {0.011: 0.5, 0.018: 0.8, 0.04: 1.1}
 _TRAILS_OFF = re.compile(
     r"(\.\.\.|[…,;:—–-]|\w)$|\b(if|when|while|than|to|of|with|for|from|about|into|at|as|is|was|were|maybe|since)\.$"
+    r"|\b(in|on|just|really|can|could|should|would|will|am|have)\.$"
     r"|\b(and|but|or|so|because|the|a|an|my|your|our|their|i|we|they|very|um+|uh+|erm?|hmm+|whether|until|unless)[.?]$"
     r"|^(well|oh|now|look|actually)[.?!]$",
     re.IGNORECASE,
@@ -44,7 +45,8 @@ def pause_after(words: Words) -> float:
     """How long a silence ends a turn after these words: the less finished they sound, the longer."""
     if _TRAILS_OFF.search(words.text.strip().rstrip("\"'”’")):
         return LONGEST_PAUSE
-    return float(np.interp(words.trailing, list(_PAUSES), list(_PAUSES.values())))
+    trailing = words.trailing * (2 if words.text.endswith("?") else 1)  # Whisper seldom lets a question trail off
+    return float(np.interp(trailing, list(_PAUSES), list(_PAUSES.values())))
 
 
 @dataclass
