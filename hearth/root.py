@@ -9,6 +9,10 @@ from pathlib import Path
 from hearth.access.door import Door
 from hearth.access.keys import Keys
 from hearth.access.phone_line import PhoneLine
+from hearth.backup.backups import Backups
+from hearth.backup.local import LocalBackups
+from hearth.backup.off_site import OffSite
+from hearth.backup.schedule import Schedule
 from hearth.house.changes import ChangeLog
 from hearth.house.checks import Check, check_disk
 from hearth.house.clock import Clock
@@ -47,6 +51,7 @@ from hearth.rooms.stewarding import Stewarding
 from hearth.rooms.tools import RoomTools
 from hearth.rooms.upkeep import Upkeep
 from hearth.runtime.letta import OwnLetta
+from hearth.runtime.programs import RESTIC, ensure_installed
 from hearth.threshold.arrivals import Arrivals
 from hearth.threshold.crossing import Crossing
 from hearth.threshold.moving import Moving
@@ -106,7 +111,10 @@ class Hearth:
         record = self.record
         self.roster = roster = Roster(database, home)
         self.footings = footings = Footings(roster, self.models, toolbox, settings)
-        self.residents = ResidentOperations(database, roster, self.models, footings, queue, settings, changes, clock)
+        self.residents = ResidentOperations(
+            database, roster, self.models, footings, queue, settings, secrets, changes, clock
+        )
+        self.passports = self.residents.passports
 
         def busy() -> bool:
             return self.turns.any_running()
@@ -138,6 +146,9 @@ class Hearth:
         self.model_change = ModelChange(self.residents, record, gateway, replier, self.restore_points, self.copies)
         self.hearing, self.speaking = Hearing(settings, changes, cache), Speaking(self.residents, secrets, cache)
         self.calls = Calls(self.turns, self.hearing, self.speaking)
+        local = LocalBackups(home, settings, cache, clock)
+        self.backups = Backups(local, OffSite(local, secrets, changes), database.house_id)
+        self.backup_schedule = Schedule(self.backups, self.jobs)
         self.caps = Caps(self.residents)
         self.glances = Glances(self.turns, seats, self.caps, self._last_backup)
         self.moving = Moving(self.residents, record, self._eraser, self.restore_points)
@@ -164,6 +175,7 @@ class Hearth:
             self.threshold.check,
             self.speaking.check,
             self.phone_line.check,
+            self.backups.check,
             partial(check_disk, home.root),
         ]
         self.health = Health(self.residents, self.repair, checks)
@@ -182,6 +194,8 @@ class Hearth:
         await self.copies.discard_all()
         for resident in self.roster.all(Standing.LIVING, Standing.RETIRED):
             await self._eraser.follow_through(resident)
+        with suppress(Unavailable):  # fetched now so that no backup needs the network; failing that, the first does it
+            await ensure_installed(RESTIC, self.backups.local.cache, progress)
         with suppress(Unavailable):  # search then goes by keywords, and `hearth check` says why
             await self.recall.embeddings.download(progress)
         for chore in self._chores:
@@ -193,6 +207,7 @@ class Hearth:
             if not self.roster.all():  # there is nobody to look after, and the terminal is the place to say why
                 raise
             progress(Step(f"{error} The console is open, and the house keeps trying"))
+        self.backup_schedule.start()
         self.jobs.start("Checking the house", self._check_after_start)
 
     async def _check_after_start(self, _: Progress) -> str:
@@ -201,9 +216,11 @@ class Hearth:
         return "Checked."
 
     def _last_backup(self, resident: Resident) -> datetime | None:
-        return next((point.label.taken for point in self.restore_points.of(resident)), None)
+        made = self.backups.copies["local"].backup.succeeded
+        return made if made and made > resident.arrived else None
 
     async def stop_work(self) -> None:
+        self.backup_schedule.stop()
         await self.turns.close()
         await self.calls.close()
         await self.jobs.close()

@@ -16,6 +16,8 @@ import uvicorn
 import uvloop
 from starlette.types import ASGIApp
 
+from hearth.backup.local import LocalBackups
+from hearth.backup.upgrade import back_up_before_upgrade
 from hearth.house.clock import system_clock
 from hearth.house.errors import Conflict, Invalid
 from hearth.house.occupancy import occupy
@@ -50,6 +52,8 @@ async def _run(home: Home, sockets: Path, port: int | None, progress: Progress, 
     gateway_url = mind.gateway_url or f"http://{gateway_address}:{gateway_socket.getsockname()[1]}"
     command_socket = socket.create_server(str(sockets / COMMAND_SOCKET), family=socket.AF_UNIX)
     address = f"http://127.0.0.1:{site_socket.getsockname()[1]}"
+
+    await back_up_before_upgrade(LocalBackups(home, settings, find_cache(), system_clock), progress)
 
     stopping = asyncio.Event()
     for stop_signal in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):

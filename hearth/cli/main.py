@@ -3,6 +3,7 @@ import os
 import sys
 
 from hearth.cli import (
+    backups,
     care,
     conversations,
     embeddings,
@@ -10,6 +11,7 @@ from hearth.cli import (
     keys,
     memory,
     models,
+    passport,
     residents,
     restore_points,
     talk,
@@ -41,6 +43,8 @@ def build_parser() -> Parser:
         residents,
         threshold,
         restore_points,
+        passport,
+        backups,
         keys,
         wellbeing,
         care,

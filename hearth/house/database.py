@@ -3,7 +3,7 @@
 import sqlite3
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from enum import StrEnum
 from pathlib import Path
@@ -12,6 +12,7 @@ from typing import Any
 import sqlalchemy as sa
 from alembic import command
 from alembic.config import Config
+from alembic.script import ScriptDirectory
 from alembic.util import CommandError
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, Session, mapped_column
 
@@ -88,8 +89,7 @@ class Database:
         self.engine.dispose()
 
     def _migrate(self, path: Path) -> None:
-        config = Config()
-        config.set_main_option("script_location", "hearth.house:migrations")
+        config = _migrations()
         try:
             with self.write() as session:
                 config.attributes["connection"] = session.connection()
@@ -100,6 +100,24 @@ class Database:
             if getattr(error.orig, "sqlite_errorcode", None) in (sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CORRUPT):
                 raise Invalid(f"{path} is damaged ({error.orig}). Put back a copy; nothing was changed.") from None
             raise
+
+
+def revisions() -> list[str]:
+    """The shapes of the database that this version knows, the newest first."""
+    return [script.revision for script in ScriptDirectory.from_config(_migrations()).walk_revisions()]
+
+
+def needs_migrating(path: Path) -> bool:
+    # One that is new, or cannot be read, has nothing to migrate.
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(f"{path.as_uri()}?mode=rw", uri=True)) as database:
+        return any(each in revisions()[1:] for (each,) in database.execute("SELECT version_num FROM alembic_version"))
+    return False
+
+
+def _migrations() -> Config:
+    config = Config()
+    config.set_main_option("script_location", "hearth.house:migrations")
+    return config
 
 
 def _prepare(connection: sqlite3.Connection, _: object) -> None:

@@ -1,9 +1,11 @@
 """Reading and writing files so that a crash or a full disk leaves the old version whole."""
 
+import hashlib
 import os
 import shutil
 import tempfile
 from pathlib import Path
+from typing import Any
 
 from hearth.house.errors import DiskFull, Invalid
 
@@ -13,6 +15,10 @@ def read_text(path: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
         raise Invalid(f"{path} is not UTF-8 text. Save it again with the UTF-8 encoding.") from None
+
+
+def checksum_of(content: Any) -> str:
+    return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def write_atomically(path: Path, text: str) -> None:

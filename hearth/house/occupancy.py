@@ -24,27 +24,37 @@ def occupy(home: Home) -> Iterator[Path]:
     _refuse_someone_elses_folder(home)
     home.root.chmod(0o700)
     require_space(home.root, 20, "to run the house")
+    with lock_on(home):
+        try:
+            home.logs.mkdir(exist_ok=True)
+            home.rooms.mkdir(exist_ok=True)
+            shutil.rmtree(home.scratch, ignore_errors=True)
+            home.scratch.mkdir()
+            _clear_sockets(home)
+            sockets = Path(tempfile.mkdtemp(prefix=_SOCKET_FOLDER_PREFIX, dir=_socket_parent()))
+            (sockets / "home").symlink_to(home.root)
+            home.sockets.symlink_to(sockets)
+            yield sockets
+        finally:
+            _clear_sockets(home)
+
+
+@contextmanager
+def lock_on(home: Home) -> Iterator[None]:
     lock = FileLock(home.root / "house.lock", timeout=1)
     try:
         lock.acquire()
     except Timeout:
         raise Conflict(f"A house is already running on {home.root}. Stop it first, or choose another --home.") from None
     try:
-        home.logs.mkdir(exist_ok=True)
-        home.rooms.mkdir(exist_ok=True)
-        shutil.rmtree(home.scratch, ignore_errors=True)
-        home.scratch.mkdir()
-        _clear_sockets(home)
-        sockets = Path(tempfile.mkdtemp(prefix=_SOCKET_FOLDER_PREFIX, dir=_socket_parent()))
-        (sockets / "home").symlink_to(home.root)
-        home.sockets.symlink_to(sockets)
-        yield sockets
+        yield
     finally:
-        _clear_sockets(home)
         lock.release()
 
 
 def _refuse_someone_elses_folder(home: Home) -> None:
+    if home.restoring.exists() or home.restored.exists():
+        raise Conflict(f"A restore into {home.root} has not finished. If it was cut short, run `hearth restore` again.")
     ours = {home.settings.name, home.database.name, "house.lock"}
     names = {entry.name for entry in home.root.iterdir()} - {"lost+found"}
     if names and not names & ours and not names <= {home.secrets.name}:

@@ -56,6 +56,24 @@ class Home:
         return self.root / "certificates"
 
     @property
+    def backups(self) -> Path:
+        return self.root / "backups"
+
+    @property
+    def backup_ledger(self) -> Path:
+        return self.root / "backups.json"
+
+    @property
+    def restoring(self) -> Path:
+        """A backup that is being fetched, and is not verified yet."""
+        return self.root / "restoring"
+
+    @property
+    def restored(self) -> Path:
+        """A verified backup whose files are being moved into place."""
+        return self.root / "restored"
+
+    @property
     def scratch(self) -> Path:
         """For work in progress. It is emptied at every start."""
         return self.root / "scratch"

@@ -94,7 +94,16 @@ class PhoneSettings(Section):
     address: str | None = Field(None, pattern=r"^https://[\w.:\[\]-]+$")
 
 
+class BackupSettings(Section):
+    nightly: bool = True
+    hour: int = Field(3, ge=0, le=23)
+    place: str | None = Field(None, pattern=r"^/")
+    off_site: str | None = None
+    off_site_confirmed: bool = False
+
+
 class Settings(Section):
+    backups: BackupSettings = BackupSettings()
     hearing: HearingSettings = HearingSettings()
     speech_servers: dict[str, SpeechServer] = Field(default_factory=dict)
     phone: PhoneSettings = PhoneSettings()
@@ -113,7 +122,19 @@ class StewardSecrets(Section):
     passphrase_hash: str | None = None
 
 
+class PassportSecrets(Section):
+    signing_key: str = Field("", pattern=r"^([0-9a-f]{64})?$")
+
+
+class OffSiteSecrets(Section):
+    passphrase: str = ""
+    user: str = ""
+    secret: str = ""
+
+
 class Secrets(Section):
+    passport: PassportSecrets = PassportSecrets()
+    off_site: OffSiteSecrets = OffSiteSecrets()
     mind: MindSecrets = MindSecrets()
     steward: StewardSecrets = StewardSecrets()
     model_keys: dict[str, str] = Field(default_factory=dict)

@@ -30,6 +30,7 @@ CORE_BLOCKS = {
         CoreBlock("focus", "What they are working on", 2000, identity=False),
     )
 }
+IDENTITY_FILES = {core.label: f"memory/{core.path}" for core in CORE_BLOCKS.values() if core.identity}
 
 
 def core_block_at(path: str) -> CoreBlock | None:

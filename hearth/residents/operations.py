@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from hashlib import sha256
 from typing import Annotated, Any
 
 import sqlalchemy as sa
@@ -14,17 +15,20 @@ from hearth.house.changes import ChangeLog, read_back, require_confirmation
 from hearth.house.clock import Clock
 from hearth.house.database import Database, new_id
 from hearth.house.errors import Conflict, Invalid, Refused
-from hearth.house.settings import SettingsFile
+from hearth.house.settings import SecretsFile, SettingsFile
 from hearth.house.text import name_key, slug, tidy_name
 from hearth.house.validation import as_typed
 from hearth.house.versions import require_version
+from hearth.memory.blocks import IDENTITY_FILES, block_file
 from hearth.mind.types import Block
 from hearth.models.catalog import Catalog
 from hearth.models.model import Effort
+from hearth.passport.shape import Role, State
 from hearth.record.queue import TurnQueue
 from hearth.record.tables import Conversation, ConversationKind
 from hearth.residents.footing import Footings
 from hearth.residents.furnishing import first_blocks, furnish
+from hearth.residents.passports import Passports
 from hearth.residents.resident import COLOURS, FEATURES, Resident, Standing
 from hearth.residents.roster import Roster
 
@@ -64,6 +68,7 @@ class ResidentOperations:
     footings: Footings
     queue: TurnQueue
     settings: SettingsFile
+    secrets: SecretsFile
     changes: ChangeLog
     clock: Clock
     after_change: list[Callable[[Resident], object]] = field(default_factory=list)
@@ -71,10 +76,14 @@ class ResidentOperations:
     after_removal: list[Callable[[Resident], Awaitable[None]]] = field(default_factory=list)
     _arriving: asyncio.Lock = field(default_factory=asyncio.Lock)
 
+    def __post_init__(self) -> None:
+        self.passports = Passports(self.database, self.roster, self.secrets, self.settings_of, self.clock)
+
     async def add(self, name: str, model: str, blocks: dict[str, str], by: str, colour: str | None = None) -> Resident:
         self.require_unused(resident_name(name))
         resident = self.imagine(name, model, colour)
         await self.make(resident, first_blocks(resident.name, self.settings.current.steward.name, blocks), by)
+        self.passports.issue(resident, "steward", by, "Began here.")
         self.changed(resident, by, f"{resident.name} moved in")
         return resident
 
@@ -119,16 +128,17 @@ class ResidentOperations:
         async with self.roster.changing(resident) as resident:
             self.apply(adjustment, resident)
             self.footings.of(resident).require_room()
+            self.passports.authorise(resident)
             if resident.model_id != (unchanged := self.roster.get(resident.id)).model_id:
                 for listener in self.before_model_change:
                     await listener(unchanged, resident)
             self.save(resident, by)
         return resident
 
-    def save(self, resident: Resident, by: str, what: str | None = None) -> None:
+    def save(self, resident: Resident, by: str, what: str | None = None, role: Role = "steward") -> None:
         """Store settings that the caller has checked, under the lock that it holds."""
         before = self.settings_of(self.roster.get(resident.id))
-        with self.database.write() as session:
+        with self.passports.changing(resident, by, role), self.database.write() as session:
             session.merge(resident)
         read_back(f"{resident.name}’s settings", resident, self.roster.get(resident.id))
         if (after := self.settings_of(resident)) != before:
@@ -138,13 +148,13 @@ class ResidentOperations:
         """The Steward's edit. `version` is that of the text which was edited, so that a newer one is not lost."""
         async with self.roster.changing(resident) as resident:
             require_version(f"The {label} block", self.roster.memory(resident).block(label).text, version)
-            await self._write_block(resident, label, text, by)
+            await self._write_block(resident, label, text, by, "steward")
 
     async def write_own_block(self, resident: Resident, label: str, text: str, why: str = "") -> None:
         """The resident's edit, from a tool, under the lock that their turn holds."""
         if self.roster.memory(resident).block(label).read_only:
             raise Refused(f"Only the Steward can change the {label} block.")
-        await self._write_block(resident, label, text, resident.name, why)
+        await self._write_block(resident, label, text, resident.name, "resident", why)
 
     async def remove(self, resident: Resident, confirmation: str, by: str) -> None:
         require_confirmation(resident.name, confirmation)
@@ -168,7 +178,7 @@ class ResidentOperations:
         self.database.scrub()
         read_back(f"The removal of {resident.name}", None, self.roster.find(resident.id))
 
-    async def _write_block(self, resident: Resident, label: str, text: str, by: str, why: str = "") -> None:
+    async def _write_block(self, resident: Resident, label: str, text: str, by: str, role: Role, why: str = "") -> None:
         memory = self.roster.memory(resident)
         before, block = memory.block(label), memory.revised(label, text)
         if block == before:
@@ -176,8 +186,10 @@ class ResidentOperations:
         if len(block.text) > len(before.text):
             trial = tuple(block if each.label == label else each for each in memory.blocks())
             self.footings.of(resident, trial).require_room()
-        async with memory.commit(by, f"Rewrite the {label} block", why):
-            memory.write(block)
+        proposed: State = {label: sha256(block_file(block).encode()).hexdigest()} if label in IDENTITY_FILES else {}
+        with self.passports.changing(resident, by, role, proposed):
+            async with memory.commit(by, f"Rewrite the {label} block", why):
+                memory.write(block)
         self.changed(
             resident, by, f"Rewrote {resident.name}’s {label} block", {label: before.text}, {label: block.text}
         )

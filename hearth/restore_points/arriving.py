@@ -16,12 +16,13 @@ from hearth.house.changes import digest_of, read_back
 from hearth.house.confined import Confined
 from hearth.house.database import Database, Moment, Table, new_id
 from hearth.house.errors import Invalid
+from hearth.house.files import checksum_of
 from hearth.house.text import storable
 from hearth.memory.memory import Memory
 from hearth.record.record import Record, reserve_ids
 from hearth.record.tables import Conversation, ConversationKind, Message, Recalled, Speaker, Window
 from hearth.residents.furnishing import ROOMS
-from hearth.restore_points.file import Manifest, checksum_of, read_lines
+from hearth.restore_points.file import Manifest, read_lines
 
 _BATCH = 2000
 _MESSAGE_IDS: dict[type[Table], tuple[str, ...]] = {

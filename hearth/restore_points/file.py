@@ -4,7 +4,7 @@ import hashlib
 import json
 import zipfile
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,8 +12,10 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 
 from hearth.house.errors import Invalid
+from hearth.house.files import checksum_of
 
 FORMAT, VERSION = "hearth-restore-point", 1
+PASSPORT = "passport.json"
 _LARGEST_MANIFEST = 64 * 2**20
 _LARGEST_CONTENT = 200 * 2**30
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, UnicodeDecodeError)
@@ -37,7 +39,11 @@ class Manifest(Label):
 
 
 def write_point(
-    file: Path, label: Label, settings: dict[str, Any], members: Iterable[tuple[str, Iterable[bytes]]]
+    file: Path,
+    label: Label,
+    settings: dict[str, Any],
+    members: Iterable[tuple[str, Iterable[bytes]]],
+    passport_for: Callable[[Manifest], bytes],
 ) -> None:
     checksums = {}
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
@@ -49,6 +55,8 @@ def write_point(
                     member.write(piece)
             checksums[name] = checksum.hexdigest()
         manifest = Manifest(**dict(label), settings=settings, sha256=checksums)
+        archive.writestr(PASSPORT, passport := passport_for(manifest))
+        manifest.sha256[PASSPORT] = hashlib.sha256(passport).hexdigest()
         archive.writestr("manifest.json", manifest.model_dump_json(indent=2))
         archive.comment = label.model_dump_json().encode()
 
@@ -80,10 +88,6 @@ def verify(file: Path) -> Manifest:
     except (*_DAMAGE, OSError) as error:
         raise Invalid(f"{file.name} is damaged, or is not a restore point ({error}).") from None
     return manifest
-
-
-def checksum_of(content: Any) -> str:
-    return hashlib.file_digest(content, "sha256").hexdigest()
 
 
 def read_lines(file: Path, name: str) -> Iterator[dict[str, Any]]:

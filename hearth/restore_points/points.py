@@ -16,6 +16,7 @@ from hearth.house.clock import Clock, day_in_words
 from hearth.house.confined import Entry
 from hearth.house.database import Database
 from hearth.house.errors import Conflict, HearthError, Invalid, NotFound
+from hearth.house.files import checksum_of
 from hearth.house.paths import Home
 from hearth.memory.memory import LIBRARY, Memory
 from hearth.mind.agent_file import standalone_agent_file
@@ -23,7 +24,8 @@ from hearth.models.providers import BUILT_IN, PROVIDERS
 from hearth.record.record import Record
 from hearth.residents.operations import Adjustment, ResidentOperations
 from hearth.residents.resident import FEATURES, Resident
-from hearth.restore_points.file import Label, Manifest, checksum_of, read_label, verify, write_point
+from hearth.restore_points.file import Label, Manifest, read_label, verify, write_point
+from hearth.restore_points.passport_part import identity_in, sealed_with
 from hearth.restore_points.record_part import WindowsAsTheyWere, record_members
 from hearth.turns.seats import Seats
 
@@ -90,7 +92,9 @@ class RestorePoints:
             bundle, draft = Path(scratch, "memory.bundle"), Path(scratch, "draft")
             await memory.repository.bundle(bundle)
             described = await self._describe(resident)
-            await asyncio.to_thread(write_point, draft, label, settings, self._members(resident, bundle, described))
+            passports, members = self.residents.passports, self._members(resident, bundle, described)
+            passport_for = partial(sealed_with, passports.of(resident), passports.signer)
+            await asyncio.to_thread(write_point, draft, label, settings, members, passport_for)
             await asyncio.to_thread(_move_into_place, draft, file)
         for old in [point for point in self.of(resident) if point.label.automatic][AUTOMATIC_KEPT:]:
             if old.file != sparing:
@@ -105,7 +109,7 @@ class RestorePoints:
         await asyncio.to_thread(WindowsAsTheyWere, file, self.record)
         async with self.residents.roster.changing(resident) as resident:
             self.residents.require_no_messages_waiting(resident)
-            self._with_settings(resident, manifest)
+            self.residents.passports.authorise(self._with_settings(resident, manifest), blocks=identity_in(manifest))
             await self.take_under_lock(resident, "Before returning to a restore point", sparing=file)
             # While this copy exists the return is unfinished, and the next start will finish it.
             with tempfile.TemporaryDirectory(dir=self.home.scratch) as scratch:
@@ -128,7 +132,8 @@ class RestorePoints:
         point = f"the restore point of {day_in_words(taken)}, {taken:%H:%M}"
         try:
             restored = self._with_settings(resident, manifest)
-            await self._put_memory_back(restored, file, manifest, by, f"Return to {point}")
+            with self.residents.passports.changing(restored, by, blocks=identity_in(manifest)):
+                await self._put_memory_back(restored, file, manifest, by, f"Return to {point}")
         except HearthError:
             file.unlink()
             raise

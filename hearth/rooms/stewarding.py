@@ -10,9 +10,11 @@ from hearth.house.changes import require_confirmation
 from hearth.house.errors import Conflict, HearthError, Invalid, Unavailable
 from hearth.house.text import storable
 from hearth.house.versions import require_version
+from hearth.memory.blocks import core_block_at
 from hearth.memory.documents import decode
 from hearth.memory.memory import SUMMARISING, summarising_file
 from hearth.memory.repository import Commit
+from hearth.passport.shape import State
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident
 from hearth.rooms.rooms import Rooms
@@ -80,14 +82,16 @@ class Stewarding:
             commit = await memory.repository.find(commit_id)
             if commit.is_first:
                 raise Invalid("That is the beginning of this Memory, and cannot be undone.")
-            async with memory.commit(by, f"Undo: {commit.why}"):
-                before = await memory.repository.head()
-                await memory.repository.undo(commit)
-                try:
-                    self.rooms.footings.of(resident).require_room()
-                except HearthError as error:
-                    await memory.repository.discard_uncommitted()
-                    raise error.adding("Nothing was undone.") from None
+            touched: State = {core.label: None for core in map(core_block_at, commit.paths) if core and core.identity}
+            with self.residents.passports.changing(resident, by, blocks=touched):
+                async with memory.commit(by, f"Undo: {commit.why}"):
+                    before = await memory.repository.head()
+                    await memory.repository.undo(commit)
+                    try:
+                        self.rooms.footings.of(resident).require_room()
+                    except HearthError as error:
+                        await memory.repository.discard_uncommitted()
+                        raise error.adding("Nothing was undone.") from None
             if await memory.repository.head() == before:
                 raise Conflict("That change has already been undone.")
             self.rooms.changed(resident, by, f"Undid a change to Memory: {commit.why}")

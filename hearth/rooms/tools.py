@@ -109,7 +109,7 @@ class RoomTools:
                 raise Refused(f"Only the Steward can choose that model. You can choose {', '.join(choices)}.")
         if instructions.strip():
             await self._write(caller, f"memory/{SUMMARISING}", summarising_file(instructions), "")
-        self.residents.save(resident, resident.name)
+        self.residents.save(resident, resident.name, role="resident")
         return "Saved."
 
     async def _write(self, caller: Caller, path: str, text: str, why: str) -> str:

@@ -21,7 +21,10 @@ from hearth.runtime.workers import serve_worker
 
 
 def install(progress: Progress, name: str, cache_folder: str) -> None:
-    program, cache = PROGRAMS[name], Path(cache_folder)
+    install_program(PROGRAMS[name], Path(cache_folder), progress)
+
+
+def install_program(program: Program, cache: Path, progress: Progress) -> None:
     prefix = program.prefix(cache)
     prefix.parent.mkdir(parents=True, exist_ok=True)
     lock = FileLock(f"{prefix}.lock")

@@ -31,7 +31,8 @@ POSTGRES = Program("postgres", "PostgreSQL", ("postgresql 18.*", "pgvector >=0.8
 # Letta brings its own Python, because it does not run on the newest ones.
 LETTA = Program("letta", f"Letta {LETTA_VERSION}", ("python 3.12.*",), 1800, Path(__file__).with_name("letta.lock"))
 LLAMA = Program("llama", "llama.cpp", ("llama.cpp >=9222",), 1200)
-PROGRAMS = {program.name: program for program in (POSTGRES, LETTA, LLAMA)}
+RESTIC = Program("restic", "restic", ("restic >=0.18",), 60)
+PROGRAMS = {program.name: program for program in (POSTGRES, LETTA, LLAMA, RESTIC)}
 
 
 async def ensure_installed(program: Program, cache: Path, progress: Progress) -> Path:

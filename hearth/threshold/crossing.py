@@ -132,6 +132,8 @@ class Crossing:
             await self.residents.make(resident, fitting.blocks, by)
         async with roster.lock(resident.id):
             await self.settling.settle(arrival, resident, fitting, by, progress)
+            if not arrival.plan.add:
+                await self.settling.give_passport(arrival, resident, by)
         arrival.landed = True
         refused = [{"resident_id": resident.id, "source_id": each} for each in self.arrivals.staged(arrival).refused()]
         with self.arrivals.database.write() as session:

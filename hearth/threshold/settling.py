@@ -4,12 +4,14 @@ import asyncio
 from dataclasses import dataclass
 
 from hearth.house.changes import read_back
+from hearth.house.errors import Invalid
 from hearth.house.progress import Progress, Step
 from hearth.record.record import Record
 from hearth.residents.operations import Adjustment, ResidentOperations
 from hearth.residents.resident import COLOURS, Resident
 from hearth.restore_points.arriving import unpack_record, unpack_rooms
 from hearth.restore_points.file import verify
+from hearth.restore_points.passport_part import judge_point
 from hearth.threshold.arrival import Arrival
 from hearth.threshold.arrivals import Arrivals
 from hearth.threshold.belongings import put_in_memory
@@ -46,6 +48,19 @@ class Settling:
             await self._bring(arrival, resident, fitting, by, progress, briefly)
         tokens = int(self.residents.footings.of(resident).room * (SHARE_IN_VIEW + 0.1))
         await asyncio.to_thread(narrow_windows, self.arrivals.database, self.record, resident.id, tokens, arrival.whole)
+
+    async def give_passport(self, arrival: Arrival, resident: Resident, by: str) -> None:
+        """Nobody is turned away for their papers. If those do not hold, a new passport says so in its first step."""
+        brought, fault, origin = None, "", f"Moved in from {arrival.origin}."
+        if arrival.whole:
+            (file,) = self.arrivals.folder(arrival).originals()
+            try:
+                brought, verdict = await asyncio.to_thread(lambda: judge_point(file, verify(file)))
+                fault = " ".join(verdict.problems[:3])
+            except Invalid as error:
+                fault = str(error)
+            origin += f" Their past could not be vouched for. {fault}" if fault else " Their passport held."
+        self.residents.passports.issue(resident, "steward", by, origin, brought, fault)
 
     async def _bring(
         self, arrival: Arrival, resident: Resident, fitting: Fitting | None, by: str, progress: Progress, briefly: bool

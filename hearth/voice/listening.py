@@ -17,7 +17,7 @@ FRAME_SECONDS = _FRAME / RATE
 _BEGINS_AT, _GOES_ON_AT = 0.5, 0.35
 _FRAMES_TO_BEGIN, _FRAMES_BEFORE = 3, 12
 LONGEST_PAUSE = 1.4
-_PAUSES = {0.011: 0.5, 0.018: 0.8, 0.04: 1.1}
+_PAUSES = {0.011: 0.42, 0.018: 0.8, 0.04: 1.1}
 _TRAILS_OFF = re.compile(
     r"(\.\.\.|[…,;:—–-]|\w)$|\b(if|when|while|than|to|of|with|for|from|about|into|at|as|is|was|were|maybe|since)\.$"
     r"|\b(in|on|just|really|can|could|should|would|will|am|have)\.$"

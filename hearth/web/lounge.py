@@ -75,6 +75,7 @@ async def lounge_values(
         "continued": hearth.record.continuation_of(conversation.id),
         "model": hearth.models.get(resident.model_id),
         "at": at,
+        "backup_troubles": hearth.backups.troubles(),
     }
 
 

@@ -16,3 +16,5 @@ document.addEventListener("change", async ({ target }) => {
     show(place, error.message, "failed").scrollIntoView({ block: "nearest" });
   }
 });
+
+document.querySelector("[data-print]")?.addEventListener("click", () => print());

@@ -67,6 +67,13 @@ def upgrade() -> None:
     )
     op.create_index(op.f("ix_erasures_resident_id"), "erasures", ["resident_id"], unique=False)
     op.create_table(
+        "passports",
+        sa.Column("resident_id", sa.String(), nullable=False),
+        sa.Column("document", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["resident_id"], ["residents.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("resident_id"),
+    )
+    op.create_table(
         "refusals",
         sa.Column("resident_id", sa.String(), nullable=False),
         sa.Column("source_id", sa.String(), nullable=False),

@@ -1,0 +1,70 @@
+"""Restoring with no house, from what the Steward types."""
+
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from hearth.backup.contents import GUIDE
+from hearth.backup.off_site import as_meant, signed_in_from_environment, tidy_location
+from hearth.backup.restic import Damaged, Place, Repository, opened
+from hearth.backup.restoring import choose, in_words, repository_in, require_empty, restore
+from hearth.house.clock import day_in_words
+from hearth.house.errors import NotFound
+from hearth.house.paths import Home, find_cache
+from hearth.house.progress import Progress
+
+
+async def list_backups(source: str, passphrase: Callable[[], str], progress: Progress) -> list[dict[str, Any]]:
+    async with _reached(source, passphrase, progress) as repository:
+        return [
+            vars(each) | {"id": each.id[:8], "house": each.house[:8], "time": each.time.astimezone().isoformat()}
+            for each in await repository.snapshots(passing_over_damage=True)
+        ]
+
+
+async def restore_by_hand(
+    source: str, wanted: str | None, home: Home, passphrase: Callable[[], str], progress: Progress
+) -> str:
+    require_empty(home)
+    async with _reached(source, passphrase, progress) as repository:
+        try:
+            snapshot = choose(await repository.snapshots(passing_over_damage=bool(wanted)), wanted)
+            contents = await restore(repository, snapshot, home, progress)
+        except Damaged as error:
+            raise error.adding("Try the other copy, or an earlier backup from --list, with --backup ID.") from None
+    if not contents:
+        return f"A restore into {home.root} had been cut short, and is now finished. Start the house with `hearth up`."
+    taken = snapshot.time.astimezone()
+    return (
+        f"{home.root} is as it was on {day_in_words(taken)} at {taken:%H:%M}, and every hash agrees. "
+        f"{in_words(contents) or 'Nobody lived there yet'}. Start the house with `hearth up`."
+    )
+
+
+@asynccontextmanager
+async def _reached(source: str, passphrase: Callable[[], str], progress: Progress) -> AsyncIterator[Repository]:
+    folder = Path(source).expanduser().resolve()
+    if ":" in source and not folder.exists() and not source.startswith("/"):
+        location = tidy_location(source)
+    elif found := [
+        each
+        for each in (repository_in(folder), repository_in(Home(folder).backups), folder)
+        if (each / "keys").is_dir()
+    ]:
+        location = str(found[0])
+    else:
+        raise NotFound(f"There are no backups at {folder}.")
+    place = Place(location, "", signed_in_from_environment(location))
+    async with opened(place, find_cache(), None, progress) as repository:
+        is_local_copy = location.startswith("/") and Path(location) == repository_in(Path(location).parent)
+        try:
+            is_open = location.startswith("/") and await repository.exists()
+        except Damaged:
+            if is_local_copy and (Path(location).parent / GUIDE).exists():
+                raise
+            is_open = False
+        if not is_open:
+            repository.place = replace(place, passphrase=as_meant(passphrase()))
+        yield repository

@@ -1,0 +1,40 @@
+"""When each copy was last made and proven. It is a file of its own, since a backup must not need the database."""
+
+from contextlib import suppress
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from hearth.house.files import write_atomically
+
+
+class Attempts(BaseModel):
+    tried: datetime | None = None
+    succeeded: datetime | None = None
+    trouble: str | None = None
+
+
+class Copy(BaseModel):
+    place: str = ""
+    since: datetime
+    snapshot: str | None = None
+    added_bytes: int = 0
+    backup: Attempts = Attempts()
+    drill: Attempts = Attempts()
+
+
+class Ledger(BaseModel):
+    local: Copy
+    off_site: Copy
+
+    @classmethod
+    def read(cls, file: Path, now: datetime) -> "Ledger":
+        with suppress(FileNotFoundError, ValueError):  # it only says when things were done, and they can be done again
+            return cls.model_validate_json(file.read_bytes())
+        (ledger := cls(local=Copy(since=now), off_site=Copy(since=now))).write(file)
+        return ledger
+
+    def write(self, file: Path) -> None:
+        with suppress(OSError):  # a full disk is just what the house must still be able to report
+            write_atomically(file, self.model_dump_json(indent=1))

@@ -1,0 +1,1 @@
+"""A resident’s signed, self-checking identity and lineage. Nothing here needs a house."""

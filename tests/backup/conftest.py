@@ -1,0 +1,20 @@
+import pytest
+
+from tests.support.house import House
+from tests.support.model_server import ModelServer
+
+
+@pytest.fixture(scope="session")
+def kept(house, tmp_path_factory):
+    """A house with one resident who has a past, and one backup."""
+    server = ModelServer()
+    settings = f'[mind]\nurl = "{house.letta_url}"\n[backups]\nhour = 3\nnightly = false\n'
+    with House(tmp_path_factory.mktemp("kept") / "home", settings) as made:
+        assert made.cookies
+        made.server, made.name = server, made.add_resident(server, key="sk-kept-safe")
+        made.use_tool(server, made.name, "save_note", title="Bees", text="They swarm in May.")
+        made.use_tool(server, made.name, "write_file", path="workroom/draft.txt", text="A draft.")
+        done = made.run("backup", "run")
+        assert done.returncode == 0, done.stderr
+        yield made
+    server.close()
