@@ -142,7 +142,9 @@ class Backups:
     async def _back_up(self, progress: Progress) -> str:
         copy = self.copies["local"]
         with self._noting(copy.backup):
-            copy.snapshot, copy.added_bytes = await self.local.take(bool(copy.snapshot), progress)
+            copy.snapshot, copy.added_bytes = await self._bounded(
+                lambda: self.local.take(bool(copy.snapshot), progress)
+            )
         return f"Backed up to {copy.place}, and read back. It added {copy.added_bytes / 10**6:,.1f} MB."
 
     async def _copy_off_site(self, progress: Progress) -> None:

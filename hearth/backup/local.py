@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from hearth.backup.contents import GUIDE
 from hearth.backup.restic import Damaged, Place, Repository, opened
 from hearth.backup.restoring import repository_in
 from hearth.house.clock import Clock
-from hearth.house.errors import Invalid, Unavailable
+from hearth.house.errors import DiskFull, HearthError, Invalid, Unavailable
 from hearth.house.files import require_space, write_atomically
 from hearth.house.paths import Home, shipped
 from hearth.house.progress import Progress, Step
@@ -83,7 +83,15 @@ class LocalBackups:
             if any(repository_in(self.folder).glob("keys/*")):
                 raise Damaged("The repository has lost its configuration.")
             await repository.create()
-        stored = await repository.back_up(captured, house)
+        try:
+            stored = await repository.back_up(captured, house)
+        except DiskFull:
+            # Half-written files go first, since restic needs a little room for its lock.
+            for draft in repository_in(self.folder).glob("data/*/*-tmp-*"):
+                draft.unlink()
+            with suppress(HearthError):
+                await repository.sweep()
+            raise
         progress(Step("Reading it back"))
         await repository.check()
         await repository.thin_out(house)

@@ -1,7 +1,9 @@
 """The only code that speaks to restic."""
 
+import asyncio
 import json
 import os
+import re
 import shutil
 import tempfile
 from asyncio.subprocess import PIPE
@@ -20,6 +22,8 @@ from hearth.runtime.programs import RESTIC, ensure_installed
 _INCOMPLETE, _NO_REPOSITORY, _LOCKED, _WRONG_PASSPHRASE = 3, 10, 11, 12
 _KEPT = ("--keep-within=2d", "--keep-daily=7", "--keep-weekly=5", "--keep-monthly=12")
 _SIGNS_OF_DAMAGE = ("damaged", "ciphertext verification failed", "invalid data returned", "repository contains errors")
+_FULL = re.compile("no space left on device|disk quota exceeded", re.IGNORECASE)
+_RETRYING = re.compile(r"^.* retrying after [^:]*: ")
 
 
 class Damaged(Invalid):
@@ -72,6 +76,10 @@ class Repository:
         """Call it only after a check of every byte, so that what stays is known to be good."""
         await self._run("forget", "--tag", house, "--group-by=tags", *_KEPT, "--prune", "--quiet")
 
+    async def sweep(self) -> None:
+        """Give back the space of a backup that was never finished. It rewrites nothing, so it needs none."""
+        await self._run("prune", "--max-repack-size=0", "--quiet")
+
     async def snapshots(self, passing_over_damage: bool = False) -> list[Snapshot]:
         """The newest first. restic passes over one that it cannot read, and an older one would seem the newest."""
         status, output, errors = await self._try(("snapshots", "--no-lock", "--host=hearth"))
@@ -113,18 +121,20 @@ class Repository:
         command = Command([self.program, *options, *arguments], environment, folder)
         process = await command.spawn(PIPE, PIPE)
         try:
-            output, errors = await process.communicate()
+            assert process.stdout
+            output, errors = await asyncio.gather(process.stdout.read(), _complaints(process))
+            await process.wait()
         finally:
             await command.end(process)
-        return process.returncode or 0, output.decode(errors="replace"), errors.decode(errors="replace")
+        return process.returncode or 0, output.decode(errors="replace"), errors
 
     def _explain(self, status: int, errors: str, action: str) -> HearthError:
         where = self.place.location
         said = [each.get("message") or each.get("error", {}).get("message", "") for each in _objects(errors)]
-        plain = [line for line in errors.splitlines() if not line.startswith("{")]
+        plain = [_RETRYING.sub("", line) for line in errors.splitlines() if not line.startswith("{")]
         words = "\n".join([*plain[:1], *said[:1], *said[1:][-1:]]).replace("Fatal: ", "")
-        if "no space left on device" in errors.lower() or "disk quota exceeded" in errors.lower():
-            return DiskFull(f"A disk filled up while the backups at {where} were in use.")
+        if _FULL.search(errors):
+            return DiskFull(f"The disk is full, at {where} or under the home.")
         if status == _NO_REPOSITORY:
             return NotFound(f"There are no backups at {where}.")
         if status == _WRONG_PASSPHRASE and self.place.passphrase:
@@ -145,6 +155,18 @@ async def opened(place: Place, cache: Path, scratch: Path | None, progress: Prog
         yield Repository(place, program, folder)
     finally:
         shutil.rmtree(folder, ignore_errors=True)
+
+
+async def _complaints(process: asyncio.subprocess.Process) -> str:
+    """restic can hang on a full disk, and tries a server that is down for a quarter of an hour. Both are cut short."""
+    assert process.stderr
+    lines = []
+    async for line in process.stderr:
+        lines.append(line.decode(errors="replace"))
+        if _FULL.search(lines[-1]) or (len(lines) > 2 and lines[-1].startswith("Stat(<config/>) returned error")):
+            with suppress(ProcessLookupError):
+                process.kill()
+    return "".join(lines)
 
 
 def _objects(output: str) -> list[dict[str, Any]]:

@@ -88,7 +88,8 @@ def test_a_backup_from_a_newer_version_or_with_other_contents_is_refused(kept, t
 
 
 def test_a_flipped_byte_fails_the_drill_and_the_restore_and_the_next_backup_is_good_again(kept, tmp_path):
-    assert kept.run("backup", "place", str(place := tmp_path / "elsewhere")).returncode == 0
+    place = tmp_path / "elsewhere"
+    assert kept.run("backup", "place", str(place)).returncode == 0
     try:
         flip_a_byte(place / "repository/data")
         drill = kept.run("backup", "drill")
@@ -122,7 +123,8 @@ def test_a_missed_night_is_made_up_and_a_kill_or_a_full_disk_leaves_that_backup_
         until(lambda: small.ask("GET", "/backups")["copies"]["local"]["snapshot"])
         small.ask("PUT", "/backups/schedule", {"nightly": False})
         (small.home / "rooms/large").write_bytes(os.urandom(150 * 10**6))
-        assert "disk is full" in small.run("backup", "run").stderr.replace("filled up", "is full")
+        assert "disk is full" in small.run("backup", "run").stderr
+        assert shutil.disk_usage(seen).free > 120 * 10**6
         assert "The last local backup failed" in small.run("check").stdout
         shutil.copytree(seen, tmp_path / "after-full")
     assert restore(tmp_path / "after-full", tmp_path / "one").returncode == 0

@@ -14,7 +14,7 @@ from hearth.passport.completion import completed
 from hearth.passport.judging import judge, read_passport
 from hearth.passport.shape import FIELDS, Entry, Outcome, Passport, hash_of, json_schema
 from hearth.passport.signing import Signer
-from tests.support.exports import alternating, chatgpt, save
+from tests.support.exports import chatgpt, save
 from tests.support.house import House, unique
 from tests.support.model_server import ModelServer
 
@@ -160,7 +160,7 @@ def test_it_travels_in_a_restore_point_and_shows_if_anything_there_was_swapped(
 
     abroad = another_house()
     there, _ = abroad.add_model(url=model.url, model="scripted")
-    export = save(tmp_path / "conversations.json", [chatgpt("c", alternating(["Hello", "Hi"]))])
+    export = save(tmp_path / "conversations.json", [chatgpt("c", ["Hello", "Hi"])])
     for file, called in ((point, name), (forged, "Forged"), (export, "Exported")):
         done = abroad.run("threshold", "cross", str(file), "--name", called, "--model", there, "--confirm", called)
         assert done.returncode == 0, done.stderr
