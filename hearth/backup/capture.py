@@ -91,10 +91,12 @@ def _mirror(root: Path, mirror: Path, before: Looks, after: Looks) -> Looks:
         (Path.rmdir if before[path][0] == stat.S_IFDIR else Path.unlink)(mirror / path)
     held = {}
     for path, look in after.items():
-        with suppress(FileNotFoundError):  # it has just gone, as the next look will show
+        try:
             if before.get(path) != look:
                 _take(root / path, mirror / path, path, look[0])
             held[path] = look
+        except FileNotFoundError:  # it has just gone, as the next look will show
+            (mirror / path).unlink(missing_ok=True)
     return held
 
 

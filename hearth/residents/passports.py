@@ -80,10 +80,10 @@ class Passports:
         self._append(resident, passport, self._unrecorded(resident, passport), role, by, origin)
         return passport
 
-    def authorise(self, resident: Resident, role: Role = "steward", blocks: State | None = None) -> None:
-        """`resident` has the settings that are proposed, and `blocks` the hashes of the identity files."""
+    def authorise(self, resident: Resident, role: Role = "steward", blocks: State | None = None) -> State:
+        """`resident` has the settings that are proposed, and `blocks` the hashes. Returns what would change."""
         if resident.standing is Standing.TEST_COPY:
-            return
+            return {}
         passport = self.of(resident)
         changes = _differences(passport.state, governed(self.settings_of(resident)) | (blocks or {}))
         if reason := objection(POLICY, passport.state, changes, role):
@@ -93,19 +93,21 @@ class Passports:
                 self._store(resident, passport)
             remedy = " Unlock it under Life story, or with `hearth passport unlock`." * reason.endswith("locked")
             raise Refused(f"{resident.name}’s passport does not allow that: {reason}. Nothing was changed.{remedy}")
+        return changes
 
     @contextmanager
     def changing(
         self, resident: Resident, by: str, role: Role = "steward", blocks: State | None = None
     ) -> Iterator[None]:
         """The caller holds their lock, and makes the change inside."""
-        self.authorise(resident, role, blocks)
+        allowed = self.authorise(resident, role, blocks)
         try:
             yield
         finally:
-            passport = self._stored(resident)
-            if passport and (changes := self._unrecorded(self.roster.get(resident.id), passport)):
-                self._append(resident, passport, changes, role, by)
+            if allowed and (passport := self._stored(resident)):
+                found = self._unrecorded(self.roster.get(resident.id), passport)
+                if changes := {name: value for name, value in found.items() if name in allowed}:
+                    self._append(resident, passport, changes, role, by)
 
     async def set_lock(self, resident: Resident, kind: str, lock: bool, by: str) -> str:
         if (kind := kind.strip().lower()) not in LOCKS:
