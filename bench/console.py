@@ -12,8 +12,8 @@ from bench.common import fill_record, median_and_p95, print_table, sentences
 from tests.support.house import House
 from tests.support.model_server import ModelServer
 
-HOUSE = ("", "/spending", "/spending?days=365", "/tools", "/access", "/settings", "/log")
-RESIDENT = ("", "/model", "/tools", "/look", "/prompt", "/spending", "/care", "/forget", "/remove")
+HOUSE = ("", "/backups", "/voice", "/phone", "/spending", "/spending?days=365", "/tools", "/access", "/settings", "/log")
+RESIDENT = ("", "/model", "/tools", "/look", "/prompt", "/spending", "/story", "/care", "/forget", "/remove")
 
 
 def five_years_of_spending(house):

@@ -145,7 +145,7 @@ class Backups:
             copy.snapshot, copy.added_bytes = await self._bounded(
                 lambda: self.local.take(bool(copy.snapshot), progress)
             )
-        return f"Backed up to {copy.place}, and read back. It added {copy.added_bytes / 10**6:,.1f} MB."
+        return f"Backed up to {copy.place}, and read back. It added {copy.added_bytes / 10**6:,.2f} MB."
 
     async def _copy_off_site(self, progress: Progress) -> None:
         copy, snapshot = self.copies["off-site"], self.copies["local"].snapshot
