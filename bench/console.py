@@ -12,7 +12,18 @@ from bench.common import fill_record, median_and_p95, print_table, sentences
 from tests.support.house import House
 from tests.support.model_server import ModelServer
 
-HOUSE = ("", "/backups", "/voice", "/phone", "/spending", "/spending?days=365", "/tools", "/access", "/settings", "/log")
+HOUSE = (
+    "",
+    "/backups",
+    "/voice",
+    "/phone",
+    "/spending",
+    "/spending?days=365",
+    "/tools",
+    "/access",
+    "/settings",
+    "/log",
+)
 RESIDENT = ("", "/model", "/tools", "/look", "/prompt", "/spending", "/story", "/care", "/forget", "/remove")
 
 

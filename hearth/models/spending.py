@@ -19,7 +19,7 @@ class Spending(Table, kw_only=True):
     __tablename__ = "spending"
     day: Mapped[date] = mapped_column(primary_key=True)
     """In the Steward's time zone."""
-    resident_id: Mapped[str] = mapped_column(primary_key=True, index=True)
+    resident_id: Mapped[str] = mapped_column(primary_key=True)
     """Empty for the house's own calls. It outlives the resident, since the money was still spent."""
     model: Mapped[str] = mapped_column(primary_key=True)
     way_in: Mapped[str] = mapped_column(primary_key=True)
@@ -29,6 +29,20 @@ class Spending(Table, kw_only=True):
     cost: Mapped[float]
     unpriced_input: Mapped[int]
     unpriced_output: Mapped[int]
+    # It holds every sum, so that years of them are added up without visiting the table.
+    __table_args__ = (
+        sa.Index(
+            "spending_by_resident",
+            "resident_id",
+            "day",
+            "calls",
+            "input_tokens",
+            "output_tokens",
+            "cost",
+            "unpriced_input",
+            "unpriced_output",
+        ),
+    )
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,14 @@ from hearth.house.database import Database
 from hearth.record.record import add_message
 from hearth.record.tables import UNFINISHED, Message, Recalled, Speaker, Tiding, Turn, TurnState
 
+# One look at the end of the index for each state, instead of a walk through all their turns.
+_NEWEST_IN_EACH_STATE = sa.union_all(
+    *(
+        sa.select(sa.func.max(Turn.id)).filter_by(resident_id=sa.bindparam("resident"), state=state)
+        for state in TurnState
+    )
+)
+
 
 class TurnQueue:
     def __init__(self, database: Database) -> None:
@@ -43,12 +51,9 @@ class TurnQueue:
             return list(session.scalars(query.order_by(Turn.id)))
 
     def latest(self, resident_id: str) -> Turn | None:
-        # One look at the end of the index for each state, instead of a walk through all their turns.
-        newest = (
-            sa.select(sa.func.max(Turn.id)).filter_by(resident_id=resident_id, state=state) for state in TurnState
-        )
         with self._database.read() as session:
-            return session.get(Turn, max(each or 0 for each in session.scalars(sa.union_all(*newest))))
+            newest = session.scalars(_NEWEST_IN_EACH_STATE, {"resident": resident_id})
+            return session.get(Turn, max(each or 0 for each in newest))
 
     def tidings_for(self, turn: Turn) -> list[Tiding]:
         untold = Tiding.exchange.is_(None) | (Tiding.exchange == turn.exchange)

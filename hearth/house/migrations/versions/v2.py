@@ -1,4 +1,4 @@
-"""Arrivals, forgetting, tool servers, prices, spending, voices and phones."""
+"""Arrivals, forgetting, tool servers, prices, spending, voices, phones and passports."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -43,7 +43,12 @@ def upgrade() -> None:
         sa.Column("unpriced_output", sa.Integer(), nullable=False),
         sa.PrimaryKeyConstraint("day", "resident_id", "model", "way_in"),
     )
-    op.create_index(op.f("ix_spending_resident_id"), "spending", ["resident_id"], unique=False)
+    op.create_index(
+        "spending_by_resident",
+        "spending",
+        ["resident_id", "day", "calls", "input_tokens", "output_tokens", "cost", "unpriced_input", "unpriced_output"],
+        unique=False,
+    )
     op.create_table(
         "tool_servers",
         sa.Column("id", sa.String(), nullable=False),
