@@ -25,9 +25,9 @@ def test_guesses_are_limited_and_sign_ins_lapse(tmp_path):
             await door.sign_in("café au lait", "")
         now[0] += timedelta(seconds=16)
         token = await door.sign_in("café au lait", "")
-        assert door.is_signed_in(token)
+        assert bool(door.device(token))
         now[0] += timedelta(days=91)
-        assert not door.is_signed_in(token)
+        assert not bool(door.device(token))
 
     with closing(Database(tmp_path / "db")) as database:
         changes = ChangeLog(database, lambda: now[0])
