@@ -130,7 +130,7 @@ class Backups:
                 f"{name} backup", Finding(f"{name} backup", True, f"Made: {made}. Proven: {proven}.{remarks}")
             )
         for folder in await asyncio.to_thread(lambda: self.local.set_aside):
-            detail = "Damage was found in the local backups, so they were begun afresh. The disk may be failing."
+            detail = "The local backups were found damaged or gone, so they were begun afresh. The disk may be failing."
             found["older backups"] = Finding(
                 "older backups", False, detail, f"Delete {folder} once you do not need it."
             )
@@ -172,7 +172,7 @@ class Backups:
                 raise NotFound("There is none yet. Run `hearth backup run`.")
             try:
                 with self._noting(copy.drill):
-                    said = await self._bounded(lambda: self._prove(repository, scratch, name, progress))
+                    said = await self._bounded(lambda: self._prove(repository, scratch, name, copy, progress))
             finally:
                 await asyncio.to_thread(shutil.rmtree, scratch.root, ignore_errors=True)
             if name != "local":
@@ -182,12 +182,13 @@ class Backups:
                     said += f" Its old backups were not thinned out. {error}"
         return said
 
-    async def _prove(self, repository: Repository, scratch: Home, name: str, progress: Progress) -> str:
+    async def _prove(self, repository: Repository, scratch: Home, name: str, copy: Copy, progress: Progress) -> str:
         progress(Step(f"Reading every byte of the {name} backups"))
         await repository.check()
-        if not (newest := next((each for each in await repository.snapshots() if each.house == self._house), None)):
-            raise NotFound("There is no backup of this house there.")
-        contents = await restore(repository, newest, scratch, progress)
+        ours = [each for each in await repository.snapshots() if each.house == self._house]
+        if not ours or copy.snapshot not in (None, *(each.original for each in ours)):
+            raise NotFound("The newest backup is no longer there.")
+        contents = await restore(repository, ours[0], scratch, progress)
         assert contents
         await run_worker("hearth.drill", [scratch.root, self.local.cache], progress)
         return f"{in_words(contents)} came back whole." if contents.residents else "nobody lives here yet."

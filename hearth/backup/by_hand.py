@@ -1,7 +1,7 @@
 """Restoring with no house, from what the Steward types."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from hearth.backup.off_site import as_meant, signed_in_from_environment, tidy_lo
 from hearth.backup.restic import Damaged, Place, Repository, opened
 from hearth.backup.restoring import choose, in_words, repository_in, require_empty, restore
 from hearth.house.clock import day_in_words
-from hearth.house.errors import NotFound
+from hearth.house.errors import HearthError, NotFound
 from hearth.house.paths import Home, find_cache
 from hearth.house.progress import Progress
 
@@ -19,21 +19,29 @@ from hearth.house.progress import Progress
 async def list_backups(source: str, passphrase: Callable[[], str], progress: Progress) -> list[dict[str, Any]]:
     async with _reached(source, passphrase, progress) as repository:
         return [
-            vars(each) | {"id": each.id[:8], "house": each.house[:8], "time": each.time.astimezone().isoformat()}
+            {
+                "megabytes": each.megabytes,
+                "id": each.id[:8],
+                "house": each.house[:8],
+                "time": each.time.astimezone().isoformat(),
+            }
             for each in await repository.snapshots(passing_over_damage=True)
         ]
 
 
 async def restore_by_hand(
-    source: str, wanted: str | None, home: Home, passphrase: Callable[[], str], progress: Progress
+    source: str, wanted: str | None, mend: bool, home: Home, passphrase: Callable[[], str], progress: Progress
 ) -> str:
     require_empty(home)
     async with _reached(source, passphrase, progress) as repository:
+        if mend:
+            await repository.mend_index()
         try:
             snapshot = choose(await repository.snapshots(passing_over_damage=bool(wanted)), wanted)
             contents = await restore(repository, snapshot, home, progress)
-        except Damaged as error:
-            raise error.adding("Try the other copy, or an earlier backup from --list, with --backup ID.") from None
+        except HearthError as error:
+            remedy = "Try --mend, the other copy, or an earlier backup from --list with --backup ID."
+            raise (error.adding(remedy) if error.code == Damaged.code else error) from None
     if not contents:
         return f"A restore into {home.root} had been cut short, and is now finished. Start the house with `hearth up`."
     taken = snapshot.time.astimezone()
@@ -58,13 +66,18 @@ async def _reached(source: str, passphrase: Callable[[], str], progress: Progres
         raise NotFound(f"There are no backups at {folder}.")
     place = Place(location, "", signed_in_from_environment(location))
     async with opened(place, find_cache(), None, progress) as repository:
-        is_local_copy = location.startswith("/") and Path(location) == repository_in(Path(location).parent)
-        try:
-            is_open = location.startswith("/") and await repository.exists()
-        except Damaged:
-            if is_local_copy and (Path(location).parent / GUIDE).exists():
-                raise
-            is_open = False
-        if not is_open:
+        if location.startswith("/") and not (Path(location) / "config").exists():
+            raise Damaged(f"The backups at {location} are damaged: their config file is missing.")
+        if not await _needs_no_passphrase(repository):
             repository.place = replace(place, passphrase=as_meant(passphrase()))
         yield repository
+
+
+async def _needs_no_passphrase(repository: Repository) -> bool:
+    if not (folder := Path(repository.place.location)).is_absolute():
+        return False
+    if (folder.parent / GUIDE).exists():  # it lies among a house's local backups
+        return True
+    with suppress(Damaged):  # which is also how an encrypted one answers to no passphrase
+        return await repository.exists()
+    return False

@@ -4,6 +4,7 @@ It mirrors the files, begins to read the database, and looks at the files again.
 """
 
 import os
+import re
 import shutil
 import sqlite3
 import stat
@@ -20,6 +21,7 @@ from hearth.runtime.workers import serve_worker
 
 _TRIES = 100
 _LEFT_OUT = ("mind", "index", "scratch", "logs", "run", "house.lock", "backups", "backups.json")
+_HALF_WRITTEN = re.compile(r"\.draft-\w{8}|.*/\.draft-[0-9a-f]{16}")
 Looks = dict[str, tuple[int, ...]]
 
 
@@ -77,7 +79,7 @@ def _look(root: Path, folder: str, place: Path) -> Iterator[tuple[str, tuple[int
 def _is_left_out(path: str) -> bool:
     parts = path.split("/")
     is_library = parts[0] == "rooms" and parts[2:] == ["memory", "library"]
-    return path in _LEFT_OUT or path.startswith("hearth.db") or is_library or parts[-1].startswith(".draft-")
+    return path in _LEFT_OUT or path.startswith("hearth.db") or is_library or bool(_HALF_WRITTEN.fullmatch(path))
 
 
 def _may_lie_elsewhere(path: str) -> bool:

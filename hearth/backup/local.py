@@ -45,6 +45,11 @@ class LocalBackups:
             folder.is_relative_to(self.home.root) or self.home.root.is_relative_to(folder)
         ):
             raise Invalid("Choose a folder of its own, outside the home.")
+        off_site = self.settings.current.backups.off_site
+        if (folder / "keys").is_dir() or (off_site and folder.is_relative_to(off_site)):
+            raise Invalid(
+                "That is an encrypted copy’s folder, and local backups, which hold the keys, are not encrypted."
+            )
         others = {each.name for each in folder.glob("*")} - {"lost+found"}
         if others and GUIDE not in others and folder != self.home.backups:
             raise Invalid(f"{folder} holds other files. Choose an empty or new folder, such as {folder / 'hearth'}.")
@@ -63,7 +68,9 @@ class LocalBackups:
             raise Unavailable(f"The backups at {self.folder} are not there. Is its disk plugged in?")
         self.furnish(self.folder)
         require_space(self.folder, 100, "for a backup")
-        captured = self.home.scratch / "backup"
+        captured, aside = self.home.scratch / "backup", self.folder / f"{_SET_ASIDE}{self.clock():%Y%m%d-%H%M%S}"
+        if used_before and not any(repository_in(self.folder).glob("*")):
+            aside.mkdir(exist_ok=True)  # so that the loss is reported
         try:
             async with self.opened(progress) as repository:
                 progress(Step("Gathering the home"))
@@ -72,7 +79,7 @@ class LocalBackups:
                     return await self._store(repository, captured, house, progress)
                 except Damaged:
                     # A new backup would lean on the damaged data. Nothing is deleted, since most of it is good.
-                    repository_in(self.folder).rename(self.folder / f"{_SET_ASIDE}{self.clock():%Y%m%d-%H%M%S}")
+                    repository_in(self.folder).rename(aside)
                     return await self._store(repository, captured, house, progress)
         finally:
             await asyncio.to_thread(shutil.rmtree, captured, ignore_errors=True)

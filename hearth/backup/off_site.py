@@ -102,6 +102,8 @@ class OffSite:
             require_safe_for_key(address, new.secret)
         if (new.user or new.secret) and kind not in SIGN_IN:
             raise Invalid("Only S3 and REST servers take a user and a secret. SFTP signs in with your ssh key.")
+        if kind == "s3" and not (new.user and new.secret):
+            raise Invalid("S3 needs an access key and its secret, so that the recovery sheet has them.")
         if 0 < len(new.passphrase) < _SHORTEST:
             raise Invalid(f"A passphrase needs at least {_SHORTEST} characters. Leave it out to have one made.")
         if location.startswith("/"):
@@ -155,6 +157,8 @@ class OffSite:
 
 
 def signed_in_from_environment(location: str) -> dict[str, str]:
+    if location.startswith("s3:") and not all(map(os.environ.get, SIGN_IN["s3"])):
+        raise Invalid(f"Set {' and '.join(SIGN_IN['s3'])} first, as on the recovery sheet.")
     return {name: os.environ[name] for name in SIGN_IN.get(location.partition(":")[0], ()) if name in os.environ}
 
 

@@ -21,7 +21,13 @@ from hearth.runtime.programs import RESTIC, ensure_installed
 
 _INCOMPLETE, _NO_REPOSITORY, _LOCKED, _WRONG_PASSPHRASE = 3, 10, 11, 12
 _KEPT = ("--keep-within=2d", "--keep-daily=7", "--keep-weekly=5", "--keep-monthly=12")
-_SIGNS_OF_DAMAGE = ("damaged", "ciphertext verification failed", "invalid data returned", "repository contains errors")
+_SIGNS_OF_DAMAGE = (
+    "damaged",
+    "ciphertext verification failed",
+    "invalid data returned",
+    "not found in repository",
+    "repository contains errors",
+)
 _FULL = re.compile("no space left on device|disk quota exceeded", re.IGNORECASE)
 _RETRYING = re.compile(r"^.* retrying after [^:]*: ")
 
@@ -36,6 +42,8 @@ class Snapshot:
     time: datetime
     house: str
     megabytes: int
+    original: str
+    """Its id in the local repository, if it was copied from there."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +69,8 @@ class Repository:
         await self._run("init", *(("--copy-chunker-params", *like._as_source()) if like else ()))
 
     async def back_up(self, folder: Path, house: str) -> tuple[str, int]:
-        """Returns the snapshot's id, and how many bytes it added."""
-        options = ("--tag", house, "--group-by=tags", "--host=hearth", "--ignore-inode", "--no-scan", "--quiet")
+        """Returns the snapshot's id, and how many bytes it added. Every file is read, whatever its date says."""
+        options = ("--tag", house, "--group-by=tags", "--host=hearth", "--force", "--no-scan", "--quiet")
         summary = _objects(await self._run("backup", *options, ".", folder=folder))[-1]
         return summary["snapshot_id"], summary["data_added_packed"]
 
@@ -80,13 +88,22 @@ class Repository:
         """Give back the space of a backup that was never finished. It rewrites nothing, so it needs none."""
         await self._run("prune", "--max-repack-size=0", "--quiet")
 
+    async def mend_index(self) -> None:
+        await self._run("repair", "index", "--quiet")
+
     async def snapshots(self, passing_over_damage: bool = False) -> list[Snapshot]:
         """The newest first. restic passes over one that it cannot read, and an older one would seem the newest."""
         status, output, errors = await self._try(("snapshots", "--no-lock", "--host=hearth"))
         if status or ("failed to load snapshot" in errors and not passing_over_damage):
             raise self._explain(status, errors, "snapshots")
         found = [
-            Snapshot(each["id"], datetime.fromisoformat(each["time"]), each["tags"][0], _megabytes(each))
+            Snapshot(
+                each["id"],
+                datetime.fromisoformat(each["time"]),
+                each["tags"][0],
+                _megabytes(each),
+                each.get("original", each["id"]),
+            )
             for each in json.loads(output)
             if each.get("tags")
         ]
@@ -135,7 +152,7 @@ class Repository:
         words = "\n".join([*plain[:1], *said[:1], *said[1:][-1:]]).replace("Fatal: ", "")
         if _FULL.search(errors):
             return DiskFull(f"The disk is full, at {where} or under the home.")
-        if status == _NO_REPOSITORY:
+        if status == _NO_REPOSITORY or "bucket does not exist" in errors:
             return NotFound(f"There are no backups at {where}.")
         if status == _WRONG_PASSPHRASE and self.place.passphrase:
             return Refused(f"That passphrase does not open the backups at {where}.")

@@ -33,6 +33,7 @@ def declare(commands: Commands) -> None:
     parser = commands.add("restore", restore)
     parser.add_argument("--from", dest="source", required=True, metavar="FOLDER_OR_REPOSITORY")
     parser.add_argument("--backup", metavar="ID", help="default: the newest")
+    parser.add_argument("--mend", action="store_true", help="first rebuild the repository’s index")
     parser.add_argument("--list", action="store_true", help="only list the backups that are there")
 
 
@@ -108,7 +109,9 @@ def restore(house: HouseClient, arguments: Namespace) -> None:
             found = asyncio.run(list_backups(arguments.source, _given_passphrase, progress))
         else:
             said = asyncio.run(
-                restore_by_hand(arguments.source, arguments.backup, house.home, _given_passphrase, progress)
+                restore_by_hand(
+                    arguments.source, arguments.backup, arguments.mend, house.home, _given_passphrase, progress
+                )
             )
     if not arguments.list:
         return report(arguments.json, {"outcome": said}, said)

@@ -29,7 +29,7 @@ def read_passport(content: bytes, name: str) -> Passport:
     if len(content) > LARGEST:
         raise Invalid(f"{name} is larger than {LARGEST // 2**20} MB, the most that a passport can be.")
     try:
-        fields = json.loads(content)
+        fields = json.loads(content, object_pairs_hook=_without_repeats)
     except (ValueError, RecursionError):
         raise Invalid(f"{name} is not a passport: it is not JSON.") from None
     if not isinstance(fields, dict) or fields.get("format", FORMAT) != FORMAT:
@@ -40,6 +40,12 @@ def read_passport(content: bytes, name: str) -> Passport:
         return Passport.model_validate(fields)
     except ValidationError as error:
         raise Invalid(f"{name} does not have a passport’s shape: {describe_problems(error.errors()[:3])}") from None
+
+
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    if len(fields := dict(pairs)) != len(pairs):
+        raise Invalid("The passport gives one name twice in the same object, and only one of the two can be signed.")
+    return fields
 
 
 def judge(passport: Passport) -> Verdict:

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 
 from tests.support.house import House
@@ -14,6 +16,7 @@ def kept(house, tmp_path_factory):
         made.server, made.name = server, made.add_resident(server, key="sk-kept-safe")
         made.use_tool(server, made.name, "save_note", title="Bees", text="They swarm in May.")
         made.use_tool(server, made.name, "write_file", path="workroom/draft.txt", text="A draft.")
+        os.utime(made.memory(made.name).parent / "workroom/draft.txt", (0, 0))
         done = made.run("backup", "run")
         assert done.returncode == 0, done.stderr
         yield made

@@ -28,6 +28,8 @@ def test_the_guide_brings_back_a_house_that_was_backed_up_in_the_middle_of_a_rep
     rooms = kept.memory(kept.name).parent
     (rooms / "workroom/link").symlink_to("/etc/passwd")
     os.mkfifo(rooms / "workroom/pipe")
+    (draft := rooms / "workroom/draft.txt").write_text("A final.")
+    os.utime(draft, (0, 0))
     kept.server.will(Answer(["Half", gate, " and half."]))
     replying = meanwhile(kept.say, kept.name, "Said during the backup")
     until(lambda: ("person", "Said during the backup") in kept.record(kept.name))
@@ -52,7 +54,7 @@ def test_the_guide_brings_back_a_house_that_was_backed_up_in_the_middle_of_a_rep
         assert anew.commits(kept.name) == kept.commits(kept.name)
         workroom = anew.memory(kept.name).parent / "workroom"
         assert ((workroom / "draft.txt").read_text(), str((workroom / "link").readlink())) == (
-            "A draft.",
+            "A final.",
             "/etc/passwd",
         )
         assert anew.say(kept.name, "Are you there?").state == "done"
@@ -100,7 +102,11 @@ def test_a_flipped_byte_fails_the_drill_and_the_restore_and_the_next_backup_is_g
         assert kept.run("backup", "run").returncode == 0
         assert len(list(place.glob("damaged-*/config"))) == 1
         assert "begun afresh" in kept.run("check").stdout
-        assert restore(place, tmp_path / "new").returncode == 0
+        flip_a_byte(shutil.copytree(place / "repository", tmp_path / "copy") / "index")
+        assert restore(tmp_path / "copy", tmp_path / "new", "--mend").returncode == 0
+
+        next((place / "repository/snapshots").iterdir()).unlink()
+        assert "no longer there" in kept.run("backup", "drill").stderr
 
         place.rename(tmp_path / "unplugged")
         assert "Is its disk plugged in?" in kept.run("backup", "run").stderr

@@ -53,8 +53,15 @@ def test_a_copy_on_a_rest_server_is_encrypted_proven_and_restored_from_the_sheet
     assert passphrase not in (kept.home / "secrets.toml").read_text()
 
 
+def test_local_backups_are_never_put_in_an_encrypted_copy(kept, tmp_path):
+    (tmp_path / "keys").mkdir()
+    (tmp_path / "RESTORE.md").touch()
+    assert "encrypted copy’s folder" in kept.run("backup", "place", str(tmp_path)).stderr
+
+
 def test_a_place_that_is_unsafe_or_mistyped_is_refused_before_anything_is_done(kept):
     for location, cause in {
+        "s3:http://127.0.0.1/bucket": "needs an access key",
         "nas:/backups": "Give a full path",
         "rest:https://me:secret@127.0.0.1/": "no password in it",
         "sftp:-oProxyCommand=x:/a": "Give a full path",

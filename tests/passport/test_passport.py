@@ -74,6 +74,8 @@ def test_no_single_value_can_be_altered_and_no_step_dropped_unnoticed(lived):
         shorter = copy.deepcopy(lived[1])
         del shorter["lineage"]["entries"][step]
         assert problems(shorter)
+    with pytest.raises(Invalid, match="one name twice"):
+        read_passport(json.dumps(lived[1]).replace('"by":', '"by": "Another", "by":').encode(), "it")
     assert "no seal" in problems({**lived[1], "seal": None})[0]
 
 
