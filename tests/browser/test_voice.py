@@ -51,7 +51,7 @@ def test_a_call_on_the_card_goes_from_speech_to_a_heard_reply_and_can_be_interru
         silence(1),
         speech("Tell me about the garden."),
         silence(4),
-        speech("Thank you, that is enough."),
+        speech("That is enough for today."),
         silence(9),
     )
     page = speaking(f"/card/{resident}", *sounds)

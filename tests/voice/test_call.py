@@ -39,7 +39,7 @@ def test_speaking_over_them_stops_the_voice_and_both_know_how_much_was_heard(hou
     ask(caller, "Tell me a story.")
     until(lambda: len(caller.spoken()) == 3)
     caller.play(caller.of("speech")[:1])
-    holds, interruption = len(caller.of("hold")), speech("Stop, I have heard this one before.")
+    holds, interruption = len(caller.of("hold")), speech("Wait, I have heard this one before.")
     caller.send(interruption[:8000])  # a quarter of a second
     until(lambda: len(caller.of("hold")) > holds)
     caller.send(interruption[8000:], silence(1.6))
