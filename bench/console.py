@@ -42,10 +42,8 @@ def main(residents=10, messages=200_000):
         for name in names:
             fill_record(house, name, texts, in_view=200)
             house.say(name, "Hello")
-            house.ask("POST", "/restore-points", name=name)
+        house.ask("POST", "/restore-points", name=names[0])
         five_years_of_spending(house)
-        for name in names:
-            house.recall(name, "kettle")  # waits for the keywords; indexing by meaning goes on throughout
         rows = []
         with house.steward() as steward:
             for path in (
