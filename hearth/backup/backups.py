@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
@@ -93,7 +93,7 @@ class Backups:
         async with self._working:
             self.off_site.require_addable(new)
             await self._back_up(progress)
-            await self._bounded(lambda: self.off_site.add(new, by, progress), timedelta(minutes=2))
+            await _bounded(self.off_site.add(new, by, progress), timedelta(minutes=2))
         return "It can be reached. Nothing is copied there until you confirm that the recovery sheet is kept elsewhere."
 
     def only_on_this_disk(self) -> bool:
@@ -142,9 +142,7 @@ class Backups:
     async def _back_up(self, progress: Progress) -> str:
         copy = self.copies["local"]
         with self._noting(copy.backup):
-            copy.snapshot, copy.added_bytes = await self._bounded(
-                lambda: self.local.take(bool(copy.snapshot), progress)
-            )
+            copy.snapshot, copy.added_bytes = await _bounded(self.local.take(bool(copy.snapshot), progress))
         return f"Backed up to {copy.place}, and read back. It added {copy.added_bytes / 10**6:,.2f} MB."
 
     async def _copy_off_site(self, progress: Progress) -> None:
@@ -160,7 +158,7 @@ class Backups:
             self.off_site.leave_guide()
 
         with self._noting(copy.backup):
-            await self._bounded(send)
+            await _bounded(send())
             copy.snapshot = snapshot
         copy.backup.succeeded = self.copies["local"].backup.succeeded  # the copy is no newer than what it is of
         self._ledger.write(self._home.backup_ledger)
@@ -172,12 +170,12 @@ class Backups:
                 raise NotFound("There is none yet. Run `hearth backup run`.")
             try:
                 with self._noting(copy.drill):
-                    said = await self._bounded(lambda: self._prove(repository, scratch, name, copy, progress))
+                    said = await _bounded(self._prove(repository, scratch, name, copy, progress))
             finally:
                 await asyncio.to_thread(shutil.rmtree, scratch.root, ignore_errors=True)
             if name != "local":
                 try:
-                    await self._bounded(lambda: repository.thin_out(self._house))
+                    await _bounded(repository.thin_out(self._house))
                 except HearthError as error:  # as on a server that only appends
                     said += f" Its old backups were not thinned out. {error}"
         return said
@@ -193,14 +191,6 @@ class Backups:
         await run_worker("hearth.drill", [scratch.root, self.local.cache], progress)
         return f"{in_words(contents)} came back whole." if contents.residents else "nobody lives here yet."
 
-    async def _bounded(self, work: Callable[[], Awaitable[Outcome]], longest: timedelta = _LONGEST_WORK) -> Outcome:
-        """A server that never answers must not hold up every later backup."""
-        try:
-            async with asyncio.timeout(longest.total_seconds()):
-                return await work()
-        except TimeoutError:
-            raise Unavailable(f"It had not finished after {span_in_words(longest)}.") from None
-
     @contextmanager
     def _noting(self, attempts: Attempts) -> Iterator[None]:
         began = self._clock()
@@ -213,3 +203,12 @@ class Backups:
             attempts.tried, attempts.succeeded, attempts.trouble = began, began, None
         finally:
             self._ledger.write(self._home.backup_ledger)
+
+
+async def _bounded(work: Awaitable[Outcome], longest: timedelta = _LONGEST_WORK) -> Outcome:
+    """A server that never answers must not hold up every later backup."""
+    try:
+        async with asyncio.timeout(longest.total_seconds()):
+            return await work
+    except TimeoutError:
+        raise Unavailable(f"It had not finished after {span_in_words(longest)}.") from None
