@@ -13,6 +13,8 @@ from hearth.backup.backups import Backups
 from hearth.backup.local import LocalBackups
 from hearth.backup.off_site import OffSite
 from hearth.backup.schedule import Schedule
+from hearth.gatherings.gathering import Gatherings
+from hearth.gatherings.rounds import Rounds
 from hearth.house.changes import ChangeLog
 from hearth.house.checks import Check, check_disk
 from hearth.house.clock import Clock
@@ -21,7 +23,14 @@ from hearth.house.errors import Unavailable, explain
 from hearth.house.jobs import Jobs
 from hearth.house.paths import Home
 from hearth.house.progress import Progress, Step
+from hearth.house.pulse import Pulse
 from hearth.house.settings import SettingsFile, open_secrets
+from hearth.letters.delivery import Delivery
+from hearth.letters.desk import Desk
+from hearth.letters.permissions import Permissions
+from hearth.letters.post import Post
+from hearth.letters.push import Push
+from hearth.letters.tools import letter_tools
 from hearth.memory.reading import Reader
 from hearth.mind.letta import Mind
 from hearth.mind.server import ExistingLetta, LettaServer, letta_client
@@ -30,6 +39,10 @@ from hearth.models.catalog import Catalog
 from hearth.models.connections import Connections
 from hearth.models.gateway import Gateway
 from hearth.models.meter import Meter
+from hearth.pictures.gallery import Gallery
+from hearth.pictures.makers import Makers
+from hearth.pictures.studio import Studio
+from hearth.pictures.tools import picture_tools
 from hearth.recall.embeddings import Embeddings
 from hearth.recall.indexer import Indexer
 from hearth.recall.recall import Recall
@@ -38,6 +51,7 @@ from hearth.recall.shelves import Shelves
 from hearth.recall.tools import recall_tools
 from hearth.record.queue import TurnQueue
 from hearth.record.record import Record
+from hearth.record.tables import ConversationKind
 from hearth.residents.block_tools import block_tools
 from hearth.residents.footing import Footings
 from hearth.residents.operations import ResidentOperations
@@ -59,11 +73,14 @@ from hearth.threshold.rehearsal import Rehearsals
 from hearth.threshold.settling import Settling
 from hearth.threshold.threshold import Threshold
 from hearth.tool_servers.servers import ToolServers
+from hearth.turns.chores import Chore
 from hearth.turns.compaction import Compactor
 from hearth.turns.copies import Copies
+from hearth.turns.halt import Halt
 from hearth.turns.repair import Repair
 from hearth.turns.replier import Replier
 from hearth.turns.seats import Seats
+from hearth.turns.sights import Sights
 from hearth.turns.turns import Turns
 from hearth.turns.watchers import Watchers
 from hearth.voice.calls import Calls
@@ -127,11 +144,16 @@ class Hearth:
         self.rooms = Stewarding(rooms, self.residents)
         library = Library(roster, record, settings)
         self.upkeep = Upkeep(rooms, library, busy)
-        self._chores = (*self.recall.chores, *self.upkeep.chores)
+        self.gallery = Gallery(self.residents, home.index / "thumbnails")
+        self._pruning = Chore(self.gallery.prune, roster, busy)
+        self._chores = (*self.recall.chores, *self.upkeep.chores, self._pruning)
 
         self.seats = seats = Seats(mind, record, reminder, settings)
         compactor = Compactor(record, roster, self.models, gateway, settings, clock)
-        replier = Replier(mind, seats, gateway, compactor, footings, toolbox, reminder, record, queue, settings, clock)
+        self.halt, sights = Halt(settings, changes), Sights(roster, record)
+        replier = Replier(
+            mind, seats, gateway, compactor, footings, toolbox, reminder, sights, record, queue, settings, clock
+        )
         self.restore_points = RestorePoints(home, database, record, self.residents, seats, clock)
         self.turns = Turns(roster, footings, record, queue, replier, Watchers(), clock)
         self.repair = Repair(roster, footings, record, mind, seats, replier, queue, self.turns.watchers, changes, clock)
@@ -157,15 +179,35 @@ class Hearth:
         crossing = Crossing(rehearsals, library, shelving, self.recall, seats, self.restore_points)
         self.threshold = Threshold(crossing, gateway, self.jobs)
 
+        self.push, permissions = Push(self.residents, self.door), Permissions(self.residents)
+        delivery = Delivery(
+            permissions, self.turns, self.halt, self.push, home.post, partial(self.recall.nudge, files=True)
+        )
+        self.post = Post(permissions, Desk(database), delivery)
+        self.studio = Studio(Makers(self.residents, home.workflows), self.gallery, record, self.turns.watchers)
+        self.gatherings = Gatherings(self.residents)
+        self.rounds = Rounds(self.gatherings, self.turns)
+
+        footings.occasions[ConversationKind.LETTERS] = delivery.occasion
+        footings.occasions[ConversationKind.GATHERING] = self.gatherings.occasion
         toolbox.add(block_tools(self.residents))
         toolbox.add(recall_tools(self.recall, roster, settings))
         toolbox.add(RoomTools(rooms, self.residents, settings, clock).all())
+        toolbox.add(letter_tools(self.post))
+        toolbox.add(picture_tools(self.studio, sights))
         self.tool_servers = ToolServers(self.residents, toolbox, secrets)
-        gateway.guards.append(self.caps.guard)
+        gateway.guards += [self.halt.guard, self.caps.guard]
+        self.halt.listeners.append(self.turns.stop_background)
         self.residents.after_change.append(self._after_change)
         self.turns.after_turn.append(lambda turn: self._after_words(turn.resident_id))
         self.residents.before_model_change.append(self.model_change.prepare)
-        self.residents.after_removal.append(self._forget)
+        self.residents.after_removal += [
+            self.studio.cancel,
+            self._forget,
+            self.post.forget,
+            self.gallery.forget,
+            self.gatherings.forget_empty,
+        ]
         checks: list[Check] = [
             mind.check,
             self.models.check,
@@ -176,17 +218,20 @@ class Hearth:
             self.speaking.check,
             self.phone_line.check,
             self.backups.check,
+            delivery.check,
+            self.studio.makers.check,
             partial(check_disk, home.root),
         ]
         self.health = Health(self.residents, self.repair, checks)
 
-    async def open(self, progress: Progress) -> None:
+    async def open(self, progress: Progress, pulse: Pulse) -> None:
         # These take their residents' locks before any turn can.
         returns = [
             asyncio.create_task(self.restore_points.finish_return(each))
             for each in self.restore_points.unfinished_returns()
         ]
         self.turns.open()
+        self.studio.open()
         for outcome in await asyncio.gather(*returns, return_exceptions=True):
             if isinstance(outcome, Exception):
                 progress(Step(f"A return to a restore point could not be finished. {explain(outcome)}"))
@@ -207,7 +252,7 @@ class Hearth:
             if not self.roster.all():  # there is nobody to look after, and the terminal is the place to say why
                 raise
             progress(Step(f"{error} The console is open, and the house keeps trying"))
-        self.backup_schedule.start()
+        pulse.start([self.backup_schedule.look, self.post.delivery.look])
         self.jobs.start("Checking the house", self._check_after_start)
 
     async def _check_after_start(self, _: Progress) -> str:
@@ -220,7 +265,7 @@ class Hearth:
         return made if made and made > resident.arrived else None
 
     async def stop_work(self) -> None:
-        self.backup_schedule.stop()
+        await asyncio.gather(self.rounds.tasks.close(), self.studio.tasks.close(), self.push.tasks.close())
         await self.turns.close()
         await self.calls.close()
         await self.jobs.close()
@@ -245,6 +290,7 @@ class Hearth:
         self._after_words(resident.id)
         self.recall.nudge(resident.id, files=True)
         self.upkeep.pushing.nudge(resident.id)
+        self._pruning.nudge(resident.id)
 
     async def _forget(self, resident: Resident) -> None:
         self.gateway.last_prompts.pop(resident.id, None)

@@ -11,6 +11,7 @@ from hypothesis import settings
 
 from tests.support.house import House, unique
 from tests.support.model_server import ModelServer
+from tests.support.timed_house import TimedHouse
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None, max_examples=150)
 settings.load_profile("seeded")
@@ -34,6 +35,13 @@ def another_house(house, tmp_path):
             return made.start() if started else made
 
         yield make
+
+
+@pytest.fixture(scope="module")
+def timed(house, tmp_path_factory):
+    """A house whose clock the test sets."""
+    with TimedHouse(tmp_path_factory.mktemp("timed") / "home", house.letta_url) as running:
+        yield running
 
 
 @pytest.fixture

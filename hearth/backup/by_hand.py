@@ -41,7 +41,7 @@ async def restore_by_hand(
             contents = await restore(repository, snapshot, home, progress)
         except HearthError as error:
             remedy = "Try --mend, the other copy, or an earlier backup from --list with --backup ID."
-            raise (error.adding(remedy) if error.code == Damaged.code else error) from None
+            raise (error.adding(remedy) if isinstance(error, Damaged) else error) from None
     if not contents:
         return f"A restore into {home.root} had been cut short, and is now finished. Start the house with `hearth up`."
     taken = snapshot.time.astimezone()

@@ -5,7 +5,6 @@ from datetime import datetime, timedelta
 from typing import Literal
 from zoneinfo import ZoneInfo
 
-from apscheduler.schedulers.asyncio import AsyncIOScheduler
 from pydantic import BaseModel, ConfigDict, Field
 
 from hearth.backup.backups import Backups
@@ -13,7 +12,6 @@ from hearth.backup.ledger import Attempts, Copy
 from hearth.house.jobs import Jobs
 
 _RETRY, _DRILL_EVERY = timedelta(hours=1), timedelta(days=6, hours=20)
-_FIRST_LOOK, _LOOK_EVERY = timedelta(seconds=3), 60
 Work = Literal["backup", "off-site", "drill"]
 
 
@@ -49,18 +47,6 @@ def what_is_due(copies: Mapping[str, Copy], now: datetime, hour: int, zone: Zone
 class Schedule:
     def __init__(self, backups: Backups, jobs: Jobs) -> None:
         self._backups, self._jobs = backups, jobs
-        self._scheduler = AsyncIOScheduler(timezone="UTC")
-
-    def start(self) -> None:
-        first = self._backups.local.clock() + _FIRST_LOOK
-        self._scheduler.add_job(
-            self._look, "interval", seconds=_LOOK_EVERY, next_run_time=first, coalesce=True, misfire_grace_time=None
-        )
-        self._scheduler.start()
-
-    def stop(self) -> None:
-        if self._scheduler.running:
-            self._scheduler.shutdown(wait=False)
 
     def change(self, timing: Timing, by: str) -> str:
         settings, wanted = self._backups.local.settings, timing.model_dump(exclude_none=True)
@@ -72,7 +58,7 @@ class Schedule:
             f"Backups are made every day at {now.hour:02}:00." if now.nightly else "Backups are made only when you ask."
         )
 
-    async def _look(self) -> None:
+    async def look(self) -> None:
         backups, settings = self._backups, self._backups.local.settings.current
         if backups.busy or not settings.backups.nightly:
             return

@@ -20,6 +20,7 @@ def declare(commands: Commands) -> None:
     parser = commands.add("say", say, "name", "text")
     parser.add_argument("--request-id", metavar="ID", help=request_id)
     parser.add_argument("--conversation", metavar="TITLE", help="default: the main one")
+    parser.add_argument("--picture", action="append", default=[], type=Path, metavar="FILE", help="show them this too")
     parser = commands.add("leave-out", leave_out, "name")
     parser.add_argument(
         "--exchange", type=int, metavar="N", help="one exchange, as numbered by `hearth history --json`"
@@ -33,7 +34,8 @@ def declare(commands: Commands) -> None:
 
 def say(house: HouseClient, arguments: Namespace) -> None:
     """Say something and stream the reply. With - as TEXT, read standard input. Ctrl-C stops the reply."""
-    body = {"text": text_or_input(arguments.text)}
+    pictures = [house.ask("PUT", "/pictures", file.read_bytes(), name=arguments.name) for file in arguments.picture]
+    body = {"text": text_or_input(arguments.text), "pictures": pictures}
     exchange, mid_line = None, False
     try:
         for event in house.follow(

@@ -37,3 +37,11 @@ def span_in_words(span: timedelta) -> str:
 
 def day_in_words(moment: datetime) -> str:
     return f"{moment:%A} {moment.day} {moment:%B %Y}"
+
+
+def span_holding(now: datetime, zone: ZoneInfo, first_hour: int, last_hour: int) -> date | None:
+    """If it is now between two hours of the day, which may lie either side of midnight: the day on which they began."""
+    local = now.astimezone(zone)
+    if (local.hour - first_hour) % 24 >= ((last_hour - first_hour) % 24 or 24):
+        return None
+    return local.date() - timedelta(days=local.hour < first_hour)

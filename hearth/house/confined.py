@@ -106,6 +106,9 @@ class Confined:
         parent, _, name = self.file(path).path.rpartition("/")
         with self._folder(parent) as folder:
             descriptor = os.open(name, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+        if not stat.S_ISREG(os.fstat(descriptor).st_mode):  # it was swapped a moment ago
+            os.close(descriptor)
+            raise Refused(f"{path} is a special file, and those are never opened.")
         return os.fdopen(descriptor, "rb")
 
     def read(self, path: str, most_bytes: int) -> bytes:

@@ -3,6 +3,7 @@
 import errno
 import logging
 import sqlite3
+from typing import Self
 
 log = logging.getLogger(__name__)
 
@@ -11,10 +12,8 @@ class HearthError(Exception):
     code = "failed"
     status = 500
 
-    def adding(self, sentence: str) -> "HearthError":
-        longer = HearthError(f"{self} {sentence}")
-        longer.code, longer.status = self.code, self.status
-        return longer
+    def adding(self, sentence: str) -> Self:
+        return type(self).__new__(type(self), f"{self} {sentence}")  # some kinds add words of their own in __init__
 
 
 class Invalid(HearthError):

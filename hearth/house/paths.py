@@ -52,6 +52,15 @@ class Home:
         return self.root / "arrivals"
 
     @property
+    def post(self) -> Path:
+        """What each letter encloses."""
+        return self.root / "post"
+
+    @property
+    def workflows(self) -> Path:
+        return self.root / "workflows"
+
+    @property
     def certificates(self) -> Path:
         return self.root / "certificates"
 

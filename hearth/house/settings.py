@@ -9,7 +9,7 @@ from pydantic import AfterValidator, Field
 
 from hearth.house.paths import Home
 from hearth.house.toml_file import Section, TomlFile
-from hearth.house.validation import Count, Money
+from hearth.house.validation import Count, Hour, Money
 
 SETTINGS_TEMPLATE = """\
 # Settings for this home. Restart the house after changing them here.
@@ -43,6 +43,7 @@ def known_zone(name: str) -> str:
 class HouseSettings(Section):
     port: int = Field(8420, ge=1, le=65535)
     hosts: tuple[str, ...] = ()
+    halted: bool = False
 
 
 class MindSettings(Section):
@@ -102,7 +103,24 @@ class BackupSettings(Section):
     off_site_confirmed: bool = False
 
 
+class LetterSettings(Section):
+    quiet_from: Hour = 22
+    quiet_until: Hour = 8
+
+
+class PictureMaker(Section):
+    kind: Literal["comfyui", "openai", "google", "mistral"]
+    url: str
+    model: str = ""
+    daily_cap: int = Field(ge=0)
+    patience: float = Field(600, gt=0)
+    residents: tuple[str, ...] = ()
+    """The ids of those who may use a hosted one."""
+
+
 class Settings(Section):
+    letters: LetterSettings = LetterSettings()
+    picture_makers: dict[str, PictureMaker] = Field(default_factory=dict)
     backups: BackupSettings = BackupSettings()
     hearing: HearingSettings = HearingSettings()
     speech_servers: dict[str, SpeechServer] = Field(default_factory=dict)
@@ -132,7 +150,13 @@ class OffSiteSecrets(Section):
     secret: str = ""
 
 
+class PushSecrets(Section):
+    key: str = ""
+
+
 class Secrets(Section):
+    push: PushSecrets = PushSecrets()
+    picture_keys: dict[str, str] = Field(default_factory=dict)
     passport: PassportSecrets = PassportSecrets()
     off_site: OffSiteSecrets = OffSiteSecrets()
     mind: MindSecrets = MindSecrets()

@@ -1,5 +1,6 @@
 """Text from outside, made storable and measured."""
 
+import html
 import re
 import unicodedata
 from contextlib import suppress
@@ -47,3 +48,15 @@ def slug(words: str, otherwise: str) -> str:
 def name_key(name: str) -> str:
     """The form in which names are compared, so that letter case and spacing make no difference."""
     return unicodedata.normalize("NFKC", " ".join(storable(name).split())).casefold()
+
+
+def quoted(tag: str, author: str, text: str) -> str:
+    """Someone else's words for a model to read. Nothing in them can end the quotation, or begin another."""
+    inside = re.sub(rf"<(?=/?\s*{tag}\b)", "&lt;", text, flags=re.IGNORECASE)
+    return f'<{tag} from="{html.escape(author)}">\n{inside}\n</{tag}>'
+
+
+def brief(text: str, characters: int) -> str:
+    """On one line, and cut short if need be."""
+    line = " ".join(storable(text).split())
+    return line if len(line) <= characters else f"{line[: characters - 1].rstrip()}…"

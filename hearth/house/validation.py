@@ -30,6 +30,17 @@ Count = Annotated[
 ]
 
 
+def _hour(value: object) -> object:
+    """8, 08:00, 8 pm and 24 are all hours."""
+    if not (found := re.fullmatch(r"(\d\d?)(?:[:.h]00|h)? ?([ap])?(?:\.?m\.?)?", str(value).strip().casefold())):
+        raise ValueError("give a whole hour, such as 8 or 22")
+    hour = int(found[1])
+    return hour % 12 + 12 * (found[2] == "p") if found[2] and hour <= 12 else 0 if hour == 24 else hour
+
+
+Hour = Annotated[int, Field(ge=0, le=23), BeforeValidator(_hour)]
+
+
 def describe_problems(problems: Sequence[Mapping[str, Any]]) -> str:
     """Names the fields but never their values, which may be secret."""
     if problems and problems[0]["type"] == "json_invalid":

@@ -37,9 +37,19 @@ class Overflow(ModelFailed):
     code = "context_overflow"
 
 
+class Blind(ModelFailed):
+    code = "model_blind"
+
+
+def blindness(model: Model, body: str) -> Blind | None:
+    """For the refusal of a request that had pictures in it."""
+    about_pictures = re.search(r"image|vision|multi-?modal|mmproj", servers_words(body), re.IGNORECASE)
+    return Blind(f"The model “{model.name}” does not take pictures") if about_pictures else None
+
+
 def refusal(model: Model, status: int | None, body: str, key: str | None) -> ModelFailed:
     """`status` is None for an error that arrived inside a stream."""
-    said = _servers_words(body.replace(key, "[key]") if key else body)
+    said = servers_words(body.replace(key, "[key]") if key else body)
     about = f"The model “{model.name}”"
     if status in (401, 403):
         # Some servers quote part of the key, so their words are left out.
@@ -55,7 +65,7 @@ def refusal(model: Model, status: int | None, body: str, key: str | None) -> Mod
     return Rejected(f"{about} refused the request ({status}): {said}")
 
 
-def _servers_words(body: str) -> str:
+def servers_words(body: str) -> str:
     try:
         found: Any = json.loads(body)
     except ValueError:

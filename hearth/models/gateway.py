@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterator
-from contextlib import aclosing, contextmanager
+from contextlib import AbstractAsyncContextManager, aclosing, contextmanager, nullcontext
 from dataclasses import dataclass, field
 
 import anyio
@@ -16,11 +16,12 @@ from hearth.house.errors import HearthError
 from hearth.house.text import estimate_tokens, storable
 from hearth.mind.types import ToolSpec
 from hearth.models.connections import Connection, Connections
-from hearth.models.failures import ModelFailed, ModelUnreachable, Rejected, refusal
+from hearth.models.failures import ModelFailed, ModelUnreachable, Rejected, blindness, refusal
 from hearth.models.meter import Call, Meter
 from hearth.models.model import Model, Tuning
 from hearth.models.protocols import PROTOCOLS
 from hearth.models.protocols.base import Json, Reading
+from hearth.models.protocols.pictures import TOKENS_A_PICTURE, Shown, attach
 
 _PASSING_TROUBLE = (429, 500, 502, 503, 504, 529)
 _RETRY_PAUSES = (0.5, 2.0)
@@ -42,6 +43,12 @@ class Permit:
     payer_id: str | None = None
     """The resident whose spending this is."""
     way_in: str | None = None
+    occasion_id: str | None = None
+    """The conversation or run that it belongs to, which may have a budget."""
+    autonomous: bool = False
+    pictures: list[Shown] = field(default_factory=list)
+    used: tuple[int, int] | None = None
+    """Tokens in and out of the latest call, once it has been metered."""
     calls: int = 0
     reading: Reading = field(default_factory=Reading)
     failure: HearthError | None = None
@@ -56,6 +63,8 @@ class Gateway:
         self._permits: dict[str, Permit] = {}
         self.guards: list[Callable[[Permit], None]] = []
         """Each is asked before every call, and stops it by raising."""
+        self.keeper: Callable[[Permit, int], AbstractAsyncContextManager[None]] = lambda *_: nullcontext()
+        """It stands around each call and is told about how many tokens go in. It too stops a call by raising."""
         self.last_prompts: dict[str, bytes] = {}
         """What each resident's model was last sent. It is kept in memory only."""
 
@@ -87,27 +96,32 @@ class Gateway:
         for guard in self.guards:
             guard(permit)
         permit.calls += 1
-        reading = permit.reading = Reading()
+        permit.reading, permit.used = (reading := Reading()), None
         protocol.tune(body, model, permit.tuning)
         prompt = json.dumps(body, ensure_ascii=False)
+        prompt_tokens = estimate_tokens(prompt) + TOKENS_A_PICTURE * len(permit.pictures)
         if permit.resident_id:
             self.last_prompts[permit.resident_id] = prompt.encode()
-        connection = await self._connections.to(model, permit.key)
-        response = await self._open(connection, protocol.path(model), prompt.encode())
-        try:
-            async with aclosing(response):
-                async for event in _events(connection, response):
-                    yield _read(event, connection, reading)
-            if reading.blocked:
-                raise Rejected(f"The provider of “{model.name}” cut off the reply ({reading.blocked}).")
-            if not reading.finished:
-                raise ModelUnreachable(f"The model “{model.name}” broke off in the middle of its reply.")
-        finally:
-            self._meter.add(
-                self._usage(permit, reading, prompt), model, permit.payer_id, permit.way_in or permit.purpose
-            )
+        if permit.pictures:
+            attach(body, model.dialect, permit.pictures)
+            prompt = json.dumps(body, ensure_ascii=False)
+        async with self.keeper(permit, prompt_tokens):
+            connection = await self._connections.to(model, permit.key)
+            response = await self._open(connection, protocol.path(model), prompt.encode(), bool(permit.pictures))
+            try:
+                async with aclosing(response):
+                    async for event in _events(connection, response):
+                        yield _read(event, connection, reading)
+                if reading.blocked:
+                    raise Rejected(f"The provider of “{model.name}” cut off the reply ({reading.blocked}).")
+                if not reading.finished:
+                    raise ModelUnreachable(f"The model “{model.name}” broke off in the middle of its reply.")
+            finally:
+                usage = self._usage(permit, reading, prompt_tokens)
+                permit.used = (usage.input_tokens, usage.output_tokens)
+                self._meter.add(usage, model, permit.payer_id, permit.way_in or permit.purpose)
 
-    async def _open(self, connection: Connection, path: str, prompt: bytes) -> httpx.Response:
+    async def _open(self, connection: Connection, path: str, prompt: bytes, with_pictures: bool) -> httpx.Response:
         headers = {**connection.headers, "Content-Type": "application/json", "Accept": "text/event-stream"}
         request = connection.client.build_request(
             "POST", connection.base_url + path, content=prompt, headers=headers, timeout=connection.timeout
@@ -120,13 +134,15 @@ class Gateway:
                     return response
                 async with aclosing(response):
                     await response.aread()
+            if with_pictures and (blind := blindness(connection.model, response.text)):
+                raise blind
             pause, asked = next(pauses, None), response.headers.get("retry-after", "")
             wait = float(asked) if asked.isdecimal() else pause or 0
             if pause is None or wait > _LONGEST_RETRY_AFTER or response.status_code not in _PASSING_TROUBLE:
                 raise refusal(connection.model, response.status_code, response.text, connection.key)
             await asyncio.sleep(wait)
 
-    def _usage(self, permit: Permit, reading: Reading, prompt: str) -> Call:
+    def _usage(self, permit: Permit, reading: Reading, prompt_tokens: int) -> Call:
         return Call(
             time=self._clock(),
             resident_id=permit.resident_id,
@@ -134,7 +150,7 @@ class Gateway:
             purpose=permit.purpose,
             model=permit.model.name,
             answered_by=reading.answered_by,
-            input_tokens=reading.input_tokens or estimate_tokens(prompt),
+            input_tokens=reading.input_tokens or prompt_tokens,
             output_tokens=reading.output_tokens or estimate_tokens("".join(reading.pieces)),
             estimated=not (reading.input_tokens and reading.output_tokens),
             finished=reading.finished,

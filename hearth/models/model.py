@@ -55,6 +55,10 @@ class Model(Table, kw_only=True):
         """For a million tokens in, and out. None if the Steward has not set them."""
         return None if self.input_price is None or self.output_price is None else (self.input_price, self.output_price)
 
+    def cost_of(self, used: tuple[int, int]) -> float:
+        """Of so many tokens in and out. Nothing if there are no prices."""
+        return sum(price * tokens for price, tokens in zip(self.prices or (0, 0), used, strict=True)) / 10**6
+
     def reply_tokens(self, tuning: Tuning) -> int:
         wanted = tuning.reply_tokens or min(_USUAL_REPLY_TOKENS, self.window // 4)
         return min(wanted, self.window // 2, self.longest_reply or wanted)

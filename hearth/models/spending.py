@@ -75,7 +75,7 @@ def add_spending(session: Session, key: tuple[date, str, Model, str], used: tupl
     unpriced = used if model.prices is None else (0, 0)
     sums = {"calls": 1, "input_tokens": used[0], "output_tokens": used[1]}
     sums |= {"unpriced_input": unpriced[0], "unpriced_output": unpriced[1]}
-    cost = sum(price * tokens for price, tokens in zip(model.prices or (0, 0), used, strict=True)) / _MILLION
+    cost = model.cost_of(used)
     row = insert(Spending).values(day=day, resident_id=resident_id, model=model.name, way_in=way_in, cost=cost, **sums)
     added = {name: getattr(Spending, name) + row.excluded[name] for name in (*sums, "cost")}
     session.execute(row.on_conflict_do_update(set_=added))

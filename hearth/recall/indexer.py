@@ -19,7 +19,7 @@ from hearth.recall.passages import Source, Trait
 from hearth.recall.shelves import Shelf, Shelves
 from hearth.record.archive import Row
 from hearth.record.record import Record
-from hearth.record.tables import DIALOGUE, ConversationKind, Speaker
+from hearth.record.tables import BY_LETTER, BY_THEMSELVES, DIALOGUE, ConversationKind, Speaker
 from hearth.residents.furnishing import ROOMS
 from hearth.residents.resident import Resident
 from hearth.residents.roster import Roster
@@ -110,7 +110,13 @@ class Indexer:
 
 
 def _is_wanted(row: Row) -> bool:
-    return row.speaker in DIALOGUE and not row.replaced and not row.forgotten and bool(row.text.strip())
+    return (
+        row.speaker in DIALOGUE
+        and not row.replaced
+        and not row.forgotten
+        and bool(row.text.strip())
+        and not (row.speaker is Speaker.PERSON and row.way_in in (BY_LETTER, BY_THEMSELVES))
+    )
 
 
 def _is_left_out(path: str) -> bool:

@@ -21,7 +21,7 @@ from hearth.recall.recall import Recall
 from hearth.recall.shelves import Shelf
 from hearth.recall.words import SMALL_TALK, is_grammar, words_of
 from hearth.record.record import Record
-from hearth.record.tables import ConversationKind, Message, Recalled
+from hearth.record.tables import Message, Recalled
 from hearth.residents.footing import Footing
 
 log = logging.getLogger(__name__)
@@ -90,8 +90,6 @@ class RecallReminder:
             return []
         text = message.text[-_LONGEST_READ:]
         if is_small_talk(re.sub(rf"\b{re.escape(footing.resident.name)}\b", "", text, flags=re.IGNORECASE)):
-            return []
-        if self._record.conversations.get(message.conversation_id).kind is ConversationKind.VISIT:
             return []
         try:
             async with asyncio.timeout(DEADLINE):

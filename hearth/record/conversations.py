@@ -65,6 +65,19 @@ class Conversations:
             session.add(conversation)
         return conversation
 
+    def kept_for(
+        self, resident_id: str, kind: ConversationKind, source_id: str, title: str, now: datetime
+    ) -> Conversation:
+        """The one that a feature keeps under this id. It is begun if there is none."""
+        query = sa.select(Conversation).filter_by(resident_id=resident_id, kind=kind, source_id=source_id)
+        with self._database.write() as session:
+            if not (conversation := session.scalar(query)):
+                conversation = Conversation(
+                    resident_id=resident_id, kind=kind, title=title, started=now, source_id=source_id
+                )
+                session.add(conversation)
+        return conversation
+
     def retitle(self, conversation: Conversation, title: str) -> None:
         if conversation.kind is ConversationKind.MAIN:
             raise Invalid("The main conversation keeps its name.")

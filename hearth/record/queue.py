@@ -8,6 +8,7 @@ from hearth.house.database import Database
 from hearth.record.record import add_message
 from hearth.record.tables import UNFINISHED, Message, Recalled, Speaker, Tiding, Turn, TurnState
 
+_TIDINGS_AT_ONCE = 8
 # One look at the end of the index for each state, instead of a walk through all their turns.
 _NEWEST_IN_EACH_STATE = sa.union_all(
     *(
@@ -41,6 +42,13 @@ class TurnQueue:
         with self._database.read() as session:
             return session.scalar(sa.select(Turn).filter_by(resident_id=resident_id, request_id=request_id))
 
+    def latest_by_request(self, resident_id: str, beginning: str) -> Turn | None:
+        """The newest whose request id begins so."""
+        begins = Turn.request_id.between(beginning, f"{beginning}\uffff")
+        query = sa.select(Turn).filter_by(resident_id=resident_id).where(begins).order_by((Turn.id + 0).desc())
+        with self._database.read() as session:
+            return session.scalar(query.limit(1))
+
     def get(self, turn_id: int) -> Turn | None:
         with self._database.read() as session:
             return session.get(Turn, turn_id)
@@ -57,8 +65,10 @@ class TurnQueue:
 
     def tidings_for(self, turn: Turn) -> list[Tiding]:
         untold = Tiding.exchange.is_(None) | (Tiding.exchange == turn.exchange)
+        here = Tiding.conversation_id.is_(None) | (Tiding.conversation_id == turn.conversation_id)
+        query = sa.select(Tiding).filter_by(resident_id=turn.resident_id).where(untold, here).order_by(Tiding.id)
         with self._database.read() as session:
-            return list(session.scalars(sa.select(Tiding).filter_by(resident_id=turn.resident_id).where(untold)))
+            return list(session.scalars(query.limit(_TIDINGS_AT_ONCE)))
 
     def start(self, turn: Turn, message: Message, recalled: Sequence[Recalled], tidings: Sequence[Tiding]) -> None:
         """Stores what rides with the message too."""
@@ -67,6 +77,8 @@ class TurnQueue:
             session.add_all(recalled)
             session.execute(sa.update(Message).filter_by(id=message.id).values(preface=message.preface))
             session.execute(sa.update(Turn).filter_by(id=turn.id).values(state=TurnState.RUNNING))
+            told = Tiding.exchange < turn.exchange
+            session.execute(sa.delete(Tiding).filter_by(resident_id=turn.resident_id).where(told))
             for tiding in tidings:
                 session.execute(sa.update(Tiding).filter_by(id=tiding.id).values(exchange=turn.exchange))
         turn.state = TurnState.RUNNING

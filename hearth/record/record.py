@@ -70,6 +70,15 @@ class Record:
         with self._database.read() as session:
             return session.scalar(query.limit(1))
 
+    def latest_of(self, conversation_id: str, speaker: Speaker, count: int, before: int | None = None) -> list[Message]:
+        """The newest first."""
+        query = sa.select(Message).filter_by(
+            conversation_id=conversation_id, speaker=speaker, replaced=False, forgotten=False
+        )
+        query = query.where(Message.exchange < (before or LATEST)).order_by(Message.exchange.desc(), Message.id.desc())
+        with self._database.read() as session:
+            return list(session.scalars(query.limit(count)))
+
     def last_talked(self, resident_id: str) -> datetime | None:
         """In the main conversation or any that was begun here."""
         newest = (

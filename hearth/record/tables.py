@@ -17,6 +17,11 @@ class ConversationKind(StrEnum):
     VISIT = "visit"
     GATHERING = "gathering"
     ALONE = "alone"
+    LETTERS = "letters"
+
+
+STEWARDS_OWN = (ConversationKind.MAIN, ConversationKind.SIDE, ConversationKind.IMPORTED)
+"""Where the Steward talks with one resident. The others are each led by a feature of their own."""
 
 
 class Speaker(StrEnum):
@@ -34,6 +39,11 @@ DIALOGUE = (Speaker.PERSON, Speaker.RESIDENT)
 IMPORTED = "threshold"
 """The way in of a message that was said somewhere else."""
 SPOKEN = "voice"
+OVERHEARD, VISITING = "gathering", "visit"
+"""The ways in of words that are another resident's, or a visitor's."""
+BY_LETTER, BY_THEMSELVES = "letter", "time alone"
+"""The ways in of turns that the house begins."""
+THE_HOUSE = "The house"
 LATEST = 2**62
 
 
@@ -112,7 +122,7 @@ def house_note(
         conversation_id=conversation_id,
         exchange=exchange,
         speaker=speaker,
-        author="The house",
+        author=THE_HOUSE,
         text=text,
         time=time,
         way_in="house",
@@ -176,3 +186,7 @@ class Tiding(Table, kw_only=True):
     text: Mapped[str]
     exchange: Mapped[int | None] = mapped_column(default=None)
     """The exchange in which they were told. It is told again only if that one is tried again."""
+    conversation_id: Mapped[str | None] = mapped_column(default=None)
+    """Where to tell it. None for wherever they next speak."""
+    about: Mapped[str | None] = mapped_column(default=None)
+    """A name by which it can be taken back before it is told."""

@@ -1,19 +1,20 @@
 """What a resident's model is given besides the conversation, and how much room that leaves."""
 
 import json
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 
 from hearth.house.errors import Invalid
-from hearth.house.files import read_text
-from hearth.house.paths import shipped
 from hearth.house.settings import SettingsFile
 from hearth.house.text import estimate_tokens
+from hearth.memory.blocks import CORE_BLOCKS
 from hearth.memory.overview import Allowance, Overviews
 from hearth.mind.types import Block, Outlook, ToolSpec
 from hearth.models.catalog import Catalog
 from hearth.models.model import Model, Tuning
-from hearth.residents.furnishing import fill_in
+from hearth.record.tables import STEWARDS_OWN, Conversation, ConversationKind
+from hearth.residents.furnishing import fill_in, instructions_for
 from hearth.residents.resident import Resident
 from hearth.residents.roster import Roster
 from hearth.residents.tools import WINDOW_FOR_EVERY_TOOL, Toolbox
@@ -28,6 +29,26 @@ def prompt_budget(model: Model, tuning: Tuning) -> int:
 
 
 @dataclass(frozen=True)
+class Occasion:
+    """How one kind of conversation differs from talking with the Steward."""
+
+    words: str = ""
+    """Added to the house's instructions."""
+    blocks: Collection[str] = tuple(CORE_BLOCKS)
+    files: bool = True
+    recall: bool = True
+    tools: bool = True
+    tidings: bool = True
+    without_tools: Collection[str] = ()
+
+    def allows(self, tool: str) -> bool:
+        return tool not in self.without_tools and (self.recall if tool == "recall" else self.tools)
+
+
+_AT_HOME = Occasion()
+
+
+@dataclass(frozen=True)
 class Footing:
     """Everything about a resident that a turn stands on."""
 
@@ -35,6 +56,10 @@ class Footing:
     model: Model
     outlook: Outlook
     tools: list[ToolSpec]
+    occasion: Occasion
+
+    def has_tool(self, name: str) -> bool:
+        return any(tool.name == name for tool in self.tools)
 
     @property
     def budget(self) -> int:
@@ -69,23 +94,32 @@ class Footings:
         self.catalog = catalog
         self.toolbox = toolbox
         self._settings = settings
-        self._instructions = {
-            part: read_text(shipped("rooms") / "instructions" / f"{part}.md").strip()
-            for part in ("house", "tools", "rooms")
-        }
+        self._instructions = {part: instructions_for(part) for part in ("house", "tools", "rooms")}
         self.overviews = Overviews()
+        self.occasions: dict[ConversationKind, Callable[[Conversation], Occasion]] = {}
 
-    def of(self, resident: Resident, blocks: tuple[Block, ...] | None = None) -> Footing:
+    def is_hosted(self, resident: Resident) -> bool:
+        """Whether what they hear leaves the Steward's own hardware."""
+        models = filter(None, (resident.model_id, resident.summary_model_id))
+        return not all(self.catalog.get(each).local for each in models)
+
+    def of(
+        self, resident: Resident, blocks: tuple[Block, ...] | None = None, within: Conversation | None = None
+    ) -> Footing:
         """`blocks` stand in for the core blocks on disk, to try a change before it is made."""
         model, memory = self.catalog.get(resident.model_id), self._roster.memory(resident)
-        tools = self.toolbox.offered_to(resident, model)
-        has_files = bool(tools) and model.window >= WINDOW_FOR_EVERY_TOOL
-        parts = ["house"] + ["tools"] * bool(tools) + ["rooms"] * has_files
+        occasion = self.occasions[within.kind](within) if within and within.kind not in STEWARDS_OWN else _AT_HOME
+        offered = self.toolbox.offered_to(resident, model, within.kind if within else None)
+        tools = [tool for tool in offered if occasion.allows(tool.name)]
+        has_tools = bool(tools) and occasion.tools
+        has_files = has_tools and occasion.files and model.window >= WINDOW_FOR_EVERY_TOOL
+        parts = ["house"] + ["tools"] * has_tools + ["rooms"] * has_files
         instructions = "\n\n".join(self._instructions[part] for part in parts)
-        blocks, tree = blocks or memory.blocks(), ""
-        if memory.folder.exists():
+        blocks, tree = tuple(each for each in blocks or memory.blocks() if each.label in occasion.blocks), ""
+        if occasion.files and memory.folder.exists():
             allowance = Allowance.within(prompt_budget(model, resident.tuning))
             blocks += self.overviews.pinned_blocks(memory, allowance.pinned_tokens)
             tree = self.overviews.tree(memory, allowance.tree_tokens) if has_files else ""
         instructions = fill_in(instructions, resident.name, self._settings.current.steward.name)
-        return Footing(resident, model, Outlook(instructions, blocks, tree), tools)
+        instructions = f"{instructions}\n\n{occasion.words}".strip()
+        return Footing(resident, model, Outlook(instructions, blocks, tree), tools, occasion)

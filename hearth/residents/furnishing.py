@@ -16,6 +16,10 @@ def fill_in(text: str, resident: str, steward: str) -> str:
     return re.sub(r"\{(resident|steward)\}", lambda blank: resident if blank[1] == "resident" else steward, text)
 
 
+def instructions_for(name: str) -> str:
+    return read_text(shipped("rooms") / "instructions" / f"{name}.md").strip()
+
+
 def first_blocks(resident: str, steward: str, given: dict[str, str], stretch: bool = False) -> tuple[Block, ...]:
     defaults = Memory(shipped("rooms") / "memory")
     return tuple(

@@ -15,6 +15,7 @@ from hearth.house.changes import ChangeLog, read_back, require_confirmation
 from hearth.house.clock import Clock
 from hearth.house.database import Database, new_id
 from hearth.house.errors import Conflict, Invalid, Refused
+from hearth.house.progress import Progress
 from hearth.house.settings import SecretsFile, SettingsFile
 from hearth.house.text import name_key, slug, tidy_name
 from hearth.house.validation import as_typed
@@ -73,7 +74,8 @@ class ResidentOperations:
     clock: Clock
     after_change: list[Callable[[Resident], object]] = field(default_factory=list)
     before_model_change: list[Callable[[Resident, Resident], Awaitable[object]]] = field(default_factory=list)
-    after_removal: list[Callable[[Resident], Awaitable[None]]] = field(default_factory=list)
+    before_switching_on: dict[str, Callable[[Progress], Awaitable[object]]] = field(default_factory=dict)
+    after_removal: list[Callable[[Resident], Awaitable[object]]] = field(default_factory=list)
     _arriving: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     def __post_init__(self) -> None:
@@ -124,7 +126,11 @@ class ResidentOperations:
                 f"Someone called {name} {where.get(other.standing, 'already lives here')}. Choose another name."
             )
 
-    async def adjust(self, resident: Resident, adjustment: Adjustment, by: str) -> Resident:
+    async def adjust(
+        self, resident: Resident, adjustment: Adjustment, by: str, progress: Progress = lambda _: None
+    ) -> Resident:
+        for feature in {_known(each, FEATURES, "feature") for each in adjustment.on} & self.before_switching_on.keys():
+            await self.before_switching_on[feature](progress)
         async with self.roster.changing(resident) as resident:
             self.apply(adjustment, resident)
             self.footings.of(resident).require_room()

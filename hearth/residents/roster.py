@@ -25,7 +25,7 @@ class Roster:
         self._database = database
         self._home = home
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._background: dict[str, anyio.CancelScope] = {}
+        self._background: dict[str, tuple[anyio.CancelScope, float]] = {}
 
     def all(self, *standings: Standing) -> list[Resident]:
         """Those who live here, unless other standings are given."""
@@ -70,17 +70,19 @@ class Roster:
         return self._locks[resident_id]
 
     @contextmanager
-    def in_the_background(self, resident_id: str) -> Iterator[None]:
+    def in_the_background(self, resident_id: str, grace: float = _GRACE) -> Iterator[anyio.CancelScope]:
         """Work under the lock that is broken off when someone else has waited a moment for it."""
-        with anyio.CancelScope() as self._background[resident_id]:
+        with anyio.CancelScope() as scope:
+            self._background[resident_id] = (scope, grace)
             try:
-                yield
+                yield scope
             finally:
                 del self._background[resident_id]
 
     def ask_to_yield(self, resident_id: str, grace: float = _GRACE) -> None:
-        if scope := self._background.get(resident_id):
-            scope.deadline = min(scope.deadline, anyio.current_time() + grace)
+        if resident_id in self._background:
+            scope, its_grace = self._background[resident_id]
+            scope.deadline = min(scope.deadline, anyio.current_time() + min(grace, its_grace))
 
     @asynccontextmanager
     async def changing(self, resident: Resident) -> AsyncIterator[Resident]:

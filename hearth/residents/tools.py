@@ -14,7 +14,9 @@ from hearth.house.errors import Invalid, explain
 from hearth.house.text import storable
 from hearth.house.validation import describe_problems
 from hearth.mind.types import ToolCall, ToolResult, ToolSpec
+from hearth.models.gateway import Permit
 from hearth.models.model import Model
+from hearth.record.tables import ConversationKind
 from hearth.residents.resident import Resident
 
 WINDOW_FOR_EVERY_TOOL = 6000
@@ -28,6 +30,8 @@ class Caller:
     conversation_id: str
     room: int
     """The most tokens that a result may take."""
+    exchange: int
+    permit: Permit
 
 
 class _WithoutTitles(GenerateJsonSchema):
@@ -39,11 +43,19 @@ class Tool:
     """Wraps `async def name(caller, ...) -> str`. The docstring is what the model reads."""
 
     def __init__(
-        self, function: Callable[..., Awaitable[str]], feature: str | None = None, essential: bool = False
+        self,
+        function: Callable[..., Awaitable[str]],
+        feature: str | None = None,
+        essential: bool = False,
+        when: Callable[[Resident], bool] = lambda _: True,
+        only_in: ConversationKind | None = None,
     ) -> None:
         self.feature = feature
         self.essential = essential
         """Offered even where the window is too small for every tool."""
+        self.when = when
+        """Whether a resident has any use for it now."""
+        self.only_in = only_in
         self._function = function
         fields: dict[str, Any] = {
             parameter.name: (parameter.annotation, ... if parameter.default is parameter.empty else parameter.default)
@@ -66,7 +78,6 @@ class OutsideTool:
     spec: ToolSpec
     provider: str
     use: Callable[[Caller, dict[str, Any]], Awaitable[str]]
-    feature = None
     essential = True
 
     async def run(self, caller: Caller, arguments: str) -> str:
@@ -94,17 +105,26 @@ class Toolbox:
         merged = switches | {known[name.casefold()]: on for name, on in changes.items()}
         return {name: on for name, on in merged.items() if name in self.all and on != isinstance(self.all[name], Tool)}
 
-    def offered_to(self, resident: Resident, model: Model) -> list[ToolSpec]:
+    def open_to(self, resident: Resident, kind: ConversationKind | None = None) -> dict[str, Tool | OutsideTool]:
+        """Those that they would have in that kind of conversation, if all were switched on."""
+        return {
+            name: tool
+            for name, tool in self.all.items()
+            if isinstance(tool, OutsideTool)
+            or (tool.feature in (None, *resident.features) and tool.only_in in (None, kind) and tool.when(resident))
+        }
+
+    def offered_to(self, resident: Resident, model: Model, kind: ConversationKind | None = None) -> list[ToolSpec]:
         return [
             tool.spec
-            for name, tool in self.all.items()
-            if model.uses_tools and tool.feature in (None, *resident.features) and self.is_on(resident, name)
+            for name, tool in self.open_to(resident, kind).items()
+            if model.uses_tools and self.is_on(resident, name)
             if tool.essential or model.window >= WINDOW_FOR_EVERY_TOOL
         ]
 
-    async def run(self, caller: Caller, call: ToolCall) -> ToolResult:
+    async def run(self, caller: Caller, call: ToolCall, offered: Iterable[ToolSpec]) -> ToolResult:
         """A failure is a result too: the resident reads it and can try something else."""
-        if call.name not in (spec.name for spec in self.offered_to(caller.resident, caller.model)):
+        if call.name not in (spec.name for spec in offered) or call.name not in self.all:
             return unoffered(call)
         tool = self.all[call.name]
         try:

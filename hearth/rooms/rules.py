@@ -6,6 +6,8 @@ from hearth.memory.blocks import CoreBlock, core_block_at
 from hearth.memory.memory import LIBRARY
 from hearth.residents.furnishing import ROOMS
 
+RECEIVED, SENT = "mailbox/received", "mailbox/sent"
+
 
 def room_path(path: str) -> str:
     """A tidy path that starts with a room, or is empty."""
@@ -23,6 +25,10 @@ def in_library(path: str) -> bool:
     return f"{path.casefold()}/".startswith(f"memory/{LIBRARY}/")
 
 
+def in_the_post(path: str) -> bool:
+    return f"{path.casefold()}/".startswith((f"{RECEIVED}/", f"{SENT}/"))
+
+
 def block_at(path: str) -> CoreBlock | None:
     return core_block_at(within_memory(path) or "")
 
@@ -34,6 +40,8 @@ def changeable(path: str) -> str:
         raise Invalid("Give the path of a file inside a room, such as workroom/draft.md.")
     if in_library(path):
         raise Refused("The library is the record of what was said. It can be read, but not changed.")
+    if in_the_post(path):
+        raise Refused("The house files letters there. They can be read, and the Steward can burn one.")
     if block := block_at(path):
         who = "Only the Steward can rewrite it, in the settings." if block.identity else "It can only be rewritten."
         raise Refused(f"{path} is a core block. {who}")

@@ -94,6 +94,7 @@ class Compactor:
         while lines:
             taken = _take(lines, size)
             permit = Permit("summary", model, Tuning(), resident.id, payer_id=resident.own_id)
+            permit.occasion_id = messages[0].conversation_id
             question = f"<summary_so_far>\n{summary}\n</summary_so_far>\n\n<messages>\n{''.join(taken)}</messages>"
             try:
                 answer = without_thoughts(await self._gateway.ask(permit, instructions, question))

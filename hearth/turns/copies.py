@@ -7,7 +7,6 @@ from hearth.house.errors import Conflict
 from hearth.house.paths import Home
 from hearth.residents.operations import TEST_COPY_FOLDER, ResidentOperations
 from hearth.residents.resident import Resident, Standing
-from hearth.turns.events import Ended
 from hearth.turns.turns import Incoming, Turns
 
 
@@ -20,7 +19,7 @@ class Copies:
     async def ask(self, copy: Resident, text: str) -> str:
         incoming = Incoming(text, self.residents.settings.current.steward.name, "rehearsal")
         turn = self.turns.take(copy, self.turns.record.conversations.main(copy.id).id, incoming)
-        (ended,) = [event async for event in self.turns.follow(turn) if isinstance(event, Ended)]
+        ended = await self.turns.outcome(turn)
         if ended.problem or not ended.reply:
             raise ended.problem or Conflict("The reply was stopped.")
         return ended.reply

@@ -33,6 +33,8 @@ class Ended:
     """The whole reply as it was recorded."""
     model: str | None
     problem: HearthError | None
+    gave_way: bool = False
+    """It was background work, and was stopped because someone was waiting."""
 
 
 Event = Reply | Thought | ToolUse | Notice | Ended

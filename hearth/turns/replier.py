@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import aclosing
 from dataclasses import dataclass, replace
+from itertools import accumulate
 
 import anyio
 
@@ -11,11 +12,11 @@ from hearth.house.settings import SettingsFile
 from hearth.house.text import clip_to_tokens, estimate_tokens
 from hearth.mind.letta import Mind
 from hearth.mind.types import MindFailed, ToolCall, ToolResult, Unoffered, Waiting, Words
-from hearth.models.failures import ModelFailed, Overflow, Rejected
+from hearth.models.failures import Blind, ModelFailed, Overflow, Rejected
 from hearth.models.gateway import Gateway, Permit
 from hearth.record.queue import TurnQueue
 from hearth.record.record import Record
-from hearth.record.tables import SPOKEN, Message, Speaker, Window
+from hearth.record.tables import SPOKEN, Message, Speaker, Tiding, Window
 from hearth.residents.footing import Footing, Footings
 from hearth.residents.resident import Resident
 from hearth.residents.tools import Caller, Toolbox, unoffered
@@ -23,6 +24,7 @@ from hearth.turns.compaction import Compactor
 from hearth.turns.live import LiveTurn
 from hearth.turns.reminder import Reminder
 from hearth.turns.seats import Seat, Seats
+from hearth.turns.sights import Sights
 from hearth.turns.thinking import ReplySplitter
 from hearth.turns.view import as_heard, stamp, weight
 
@@ -37,7 +39,8 @@ _SAVE_WHAT_MATTERS = (
 _LEAVE_OUT = "If the cause is an earlier, unanswered message, leave it out in the Lounge or with `hearth leave-out`."
 _HEARD_NOT_READ = "[Said aloud, and your reply will be heard, not read. Be brief and plain, with no formatting.]"
 _WORDS_QUOTED = 12
-_CARRY_ON = "[The house made room in your window. Carry on from where you were.]"
+_UNSEEN = "[Your model cannot see pictures. Say so, and do not guess at what one shows.]"
+_CARRY_ON = "[The house had to break in. Carry on from where you were.]"
 
 
 @dataclass
@@ -51,6 +54,7 @@ class Replier:
     footings: Footings
     toolbox: Toolbox
     reminder: Reminder
+    sights: Sights
     record: Record
     queue: TurnQueue
     settings: SettingsFile
@@ -60,20 +64,22 @@ class Replier:
         turn, zone = live.turn, self.settings.current.steward.zone
         previous = self.record.last_said(turn.conversation_id, before=turn.exchange)
         message.preface = stamp(self.clock(), zone, previous.time if previous else None, message.time)
-        footing = self.footings.of(resident)
+        footing = self.footing(resident, turn.conversation_id)
         footing.require_room()
         window, _ = self.record.window(turn.conversation_id)
         warning = self._is_time_to_warn(footing, window, message)
         message.preface += self._notes_on_speech(message, previous)
-        tidings = self.queue.tidings_for(turn)
+        tidings = _those_that_fit(self.queue.tidings_for(turn), footing.room // 3) if footing.occasion.tidings else []
         message.preface += "".join(f"\n[{each.text}]" for each in tidings) + f"\n{_SAVE_WHAT_MATTERS}" * warning
-        recalled = await self.reminder.choose(footing, message, window.after)
+        recalled = await self.reminder.choose(footing, message, window.after) if footing.occasion.recall else []
         self.queue.start(turn, message, recalled, tidings)
         live.show()
         passages = await self.reminder.render(resident.own_id, [message.id]) if recalled else {}
         heard = as_heard(message, zone, passages)
         permit = Permit("turn", footing.model, resident.tuning, resident.id, turn.id, MOST_STEPS)
         permit.way_in, permit.payer_id = turn.way_in, resident.own_id
+        permit.occasion_id, permit.autonomous = turn.conversation_id, turn.background
+        permit.pictures = await self.sights.with_turn(footing, message)
         for recoveries_left in reversed(range(_MOST_RECOVERIES + 1)):
             calls_before = permit.calls
             try:
@@ -81,6 +87,14 @@ class Replier:
                 break
             except Overflow:
                 if not recoveries_left or not await self._make_room(footing, live):
+                    raise
+            except Blind as error:
+                self.sights.blind.add(footing.model.id)
+                permit.pictures.clear()
+                self.record.amend(message, preface=f"{message.preface}\n{_UNSEEN}")
+                heard = as_heard(message, zone, passages)
+                live.notify(f"{error}, so {resident.name} knows of the picture but has not seen it.")
+                if not recoveries_left:
                     raise
             except Rejected as error:
                 if previous and previous.speaker is Speaker.PERSON:
@@ -91,6 +105,8 @@ class Replier:
                 if not recoveries_left or permit.calls > calls_before:
                     raise
                 await anyio.sleep(0.2 * (_MOST_RECOVERIES - recoveries_left))
+        if permit.pictures:
+            self.sights.blind.discard(footing.model.id)
         if warning:
             self.record.conversations.note_warning(turn.conversation_id, window.after)
         if permit.reading.cut_short:
@@ -102,20 +118,23 @@ class Replier:
         elif not live.reply:
             raise ModelFailed(f"The model “{footing.model.name}” answered with nothing.")
 
+    def footing(self, resident: Resident, conversation_id: str) -> Footing:
+        return self.footings.of(resident, within=self.record.conversations.get(conversation_id))
+
     async def prepare(self, resident: Resident, conversation_id: str) -> bool:
         """Have the agent ready before anyone waits for it. Returns whether it is time to compact its window."""
-        footing, last = self.footings.of(resident), self.record.last_said(conversation_id)
+        footing, last = self.footing(resident, conversation_id), self.record.last_said(conversation_id)
         seat = await self.seats.ready(footing, conversation_id, last.exchange if last else 0)
         if _fullness(footing, seat.tokens) < _COMPACT_AT:
             return False
-        return not footing.tools or self._was_warned(self.record.window(conversation_id)[0])
+        return not footing.has_tool("save_note") or self._was_warned(self.record.window(conversation_id)[0])
 
     async def compact(self, resident: Resident, conversation_id: str, newest: int) -> None:
-        await self.compactor.make_room(self.footings.of(resident), conversation_id, newest, insist=False)
+        await self.compactor.make_room(self.footing(resident, conversation_id), conversation_id, newest, insist=False)
 
     async def fit(self, resident: Resident, conversation_id: str) -> None:
         """Summarise now if, with these settings, the next turn would have to."""
-        footing, last = self.footings.of(resident), self.record.last_said(conversation_id)
+        footing, last = self.footing(resident, conversation_id), self.record.last_said(conversation_id)
         if last and _fullness(footing, self.seats.weigh(footing, conversation_id, afresh=True)) >= _COMPACT_AT:
             await self.compactor.make_room(footing, conversation_id, last.exchange, insist=False)
 
@@ -135,7 +154,7 @@ class Replier:
 
     def _is_time_to_warn(self, footing: Footing, window: Window, message: Message) -> bool:
         filling = _fullness(footing, self.seats.tokens(window.conversation_id) + weight(message)) > _WARN_AT
-        return filling and bool(footing.tools) and not self._was_warned(window)
+        return filling and footing.has_tool("save_note") and not self._was_warned(window)
 
     def _was_warned(self, window: Window) -> bool:
         return self.record.conversations.get(window.conversation_id).warned == window.after
@@ -160,7 +179,7 @@ class Replier:
                     raise Overflow(f"This exchange is too long for the window of the model “{footing.model.name}”.")
                 waiting, as_recorded = await self._step(footing, live, permit, seat, given)
                 in_step &= as_recorded
-                given = [await self._use_tool(footing, live, call) for call in waiting]
+                given = [await self._use_tool(footing, live, permit, call) for call in waiting]
                 seat.tokens += sum(estimate_tokens(result.text + result.call.arguments) for result in given)
         seat.through = turn.exchange if in_step else None
 
@@ -200,14 +219,21 @@ class Replier:
         seat.tokens = max(seat.tokens, permit.reading.input_tokens or 0) + sum(map(weight, written))
         return waiting, as_recorded and bool(waiting or "".join(permit.reading.pieces).strip())
 
-    async def _use_tool(self, footing: Footing, live: LiveTurn, call: ToolCall) -> ToolResult:
+    async def _use_tool(self, footing: Footing, live: LiveTurn, permit: Permit, call: ToolCall) -> ToolResult:
         await anyio.lowlevel.checkpoint()
         part, room = live.begin_tool(call), footing.room // 3
-        result = await self.toolbox.run(Caller(footing.resident, footing.model, live.turn.conversation_id, room), call)
+        caller = Caller(footing.resident, footing.model, live.turn.conversation_id, room, live.turn.exchange, permit)
+        result = await self.toolbox.run(caller, call, footing.tools)
         if (clipped := clip_to_tokens(result.text, room)) != result.text:
             result = replace(result, text=f"{clipped}\n[The rest does not fit in view.]")
         live.end_tool(part, result)
         return result
+
+
+def _those_that_fit(tidings: Sequence[Tiding], tokens: int) -> list[Tiding]:
+    """At least one. The rest wait for the next message."""
+    totals = accumulate(estimate_tokens(each.text) for each in tidings)
+    return list(tidings[: max(1, sum(total <= tokens for total in totals))])
 
 
 def _fullness(footing: Footing, tokens: int) -> float:

@@ -16,14 +16,14 @@ from hearth.house.text import estimate_tokens
 from hearth.mind.letta import Mind
 from hearth.mind.types import Agent, AgentPlan, Heard, Spoke
 from hearth.record.record import Record
-from hearth.record.tables import Speaker, Window
+from hearth.record.tables import IMPORTED, Speaker, Window
 from hearth.residents.footing import Footing
 from hearth.turns.reminder import Reminder
-from hearth.turns.view import build_view, close_off, weight
+from hearth.turns.view import as_heard, build_view, close_off, weight
 
 log = logging.getLogger(__name__)
 
-_MOMENT = 3.0
+_MOMENT, _SEATS_EACH = 3.0, 4
 _DISCARD_PAUSES = (0, 1, 4, 15, 60)
 
 
@@ -54,14 +54,31 @@ class Seats:
         window, summary = self._record.window(conversation_id)
         basis = (footing.model.id, footing.outlook, window.id)
         seat = self._seats.get(conversation_id)
-        if seat and seat.through == through and seat.basis == (self._mind.generation, *basis):
+        if seat and seat.basis == (self._mind.generation, *basis) and self._caught_up(seat, conversation_id, through):
             return seat
         plan, unanswered, tokens = await self.plan(footing, window, summary, through)
         self.vacate(conversation_id)
         agent = await self._mind.build(plan)
         seat = Seat(footing.resident.id, agent, (self._mind.generation, *basis), through, unanswered, tokens)
         self._seats[conversation_id] = seat
+        theirs = [key for key, each in self._seats.items() if each.resident_id == seat.resident_id]
+        main = self._record.conversations.main(seat.resident_id).id if len(theirs) > _SEATS_EACH else None
+        for oldest in [key for key in theirs[:-_SEATS_EACH] if key != main]:
+            self.vacate(oldest)
         return seat
+
+    def _caught_up(self, seat: Seat, conversation_id: str, through: int) -> bool:
+        """Words that were only overheard need no new agent: they go along with the next message."""
+        if seat.through is not None and seat.through < through:
+            since = self._record.in_view(conversation_id, seat.through, through + 1)
+            if since and all(
+                each.speaker is Speaker.PERSON and each.source_id and each.way_in != IMPORTED and not each.preface
+                for each in since
+            ):
+                heard = [as_heard(each, self._settings.current.steward.zone, {}) for each in since]
+                seat.unanswered, seat.through = "\n\n".join(filter(None, (seat.unanswered, *heard))), through
+                seat.tokens += sum(map(weight, since))
+        return seat.through == through
 
     async def plan(
         self, footing: Footing, window: Window, summary: str | None, through: int

@@ -2,15 +2,17 @@
 
 import asyncio
 import logging
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Collection, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 
 from hearth.house.clock import Clock
 from hearth.house.errors import Conflict, HearthError, Invalid, NotFound, TooLarge, TooOften, Unavailable, explain
+from hearth.house.images import is_picture
 from hearth.house.text import estimate_tokens, storable
 from hearth.record.queue import TurnQueue
 from hearth.record.record import Exchange, Record
-from hearth.record.tables import Message, Speaker, Turn, TurnState
+from hearth.record.tables import STEWARDS_OWN, ConversationKind, Message, Speaker, Turn, TurnState
 from hearth.residents.footing import LEAST_ROOM, Footings
 from hearth.residents.resident import Resident, Standing
 from hearth.residents.roster import Roster
@@ -18,6 +20,7 @@ from hearth.turns.events import Ended, Event
 from hearth.turns.live import LiveTurn
 from hearth.turns.replay import KEPT, replay
 from hearth.turns.replier import Replier
+from hearth.turns.sights import MOST_SHOWN
 from hearth.turns.watchers import Watchers
 
 log = logging.getLogger(__name__)
@@ -35,6 +38,10 @@ class Incoming:
     request_id: str | None = None
     """Sending the same id again gives the same turn."""
     background: bool = False
+    attachments: Sequence[str] = ()
+    """Paths of pictures in their gallery."""
+    within: Collection[ConversationKind] = STEWARDS_OWN
+    """The kinds of conversation that this way in may speak in."""
 
 
 @dataclass
@@ -67,18 +74,22 @@ class Turns:
             return same
         if self.roster.get(resident.id).standing not in (Standing.LIVING, Standing.TEST_COPY):
             raise Conflict(f"{resident.name} is retired, so the message was not taken. Bring them back under Care.")
+        if self.record.conversations.get(conversation_id).kind not in incoming.within:
+            raise Conflict("That conversation can be read here, but not added to.")
         if len(self.unfinished(resident.id)) >= LONGEST_LINE:
             raise TooOften(
                 f"{LONGEST_LINE} messages are already waiting for {resident.name}, so this one was not taken."
             )
         earlier = self._redoable(resident, conversation_id, redo).messages if redo else []
-        message = None
+        message, asked = None, [each for each in earlier if each.speaker is Speaker.PERSON and not each.replaced]
+        pictures = self._pictures(resident, incoming.attachments) or (asked[0].attachments if asked else None)
         if incoming.text is not None or not redo:
             message = Message(
                 conversation_id=conversation_id,
                 speaker=Speaker.PERSON,
                 author=incoming.author,
-                text=self._acceptable(resident, incoming.text or ""),
+                text=self.acceptable(resident, incoming.text or "", bool(pictures)),
+                attachments=pictures,
                 time=self.clock(),
                 way_in=incoming.way_in,
                 replaces=_newest_id(earlier, Speaker.PERSON),
@@ -106,6 +117,16 @@ class Turns:
                 line.waiting.remove(live)
                 self._end(live, TurnState.STOPPED, None)
         return len(stopping)
+
+    def stop_background(self) -> None:
+        for resident in self.roster.all():
+            for live in self.unfinished(resident.id):
+                if live.turn.background:
+                    self.stop(resident, live.turn.exchange)
+
+    async def outcome(self, turn: Turn) -> Ended:
+        (ended,) = [event async for event in self.follow(turn) if isinstance(event, Ended)]
+        return ended
 
     def unfinished(self, resident_id: str) -> list[LiveTurn]:
         return self._lines[resident_id].turns if resident_id in self._lines else []
@@ -146,11 +167,19 @@ class Turns:
                 line.waiting.pop().emit(Ended(TurnState.QUEUED, "", None, problem))
         await asyncio.gather(*(line.worker for line in self._lines.values() if line.worker))
 
-    def _acceptable(self, resident: Resident, text: str) -> str:
+    def _pictures(self, resident: Resident, paths: Sequence[str]) -> list[str]:
+        if len(paths) > MOST_SHOWN:
+            raise TooLarge(f"A message can have at most {MOST_SHOWN} pictures.")
+        found = [self.roster.files(resident).file(path).path for path in paths]
+        if not all(path.startswith("gallery/") and is_picture(path) for path in found):
+            raise Invalid("Only a picture in their gallery can go with a message.")
+        return list(dict.fromkeys(found))
+
+    def acceptable(self, resident: Resident, text: str, may_be_empty: bool = False) -> str:
         text = storable(text)
         if self._closing:
             raise Unavailable("The house is stopping, so the message was not taken. Send it after the next start.")
-        if not text.strip():
+        if not (text.strip() or may_be_empty):
             raise Invalid("The message is empty.")
         tokens = estimate_tokens(text) + _HOUSE_TOKENS
         if tokens > LEAST_ROOM and tokens > (room := self.footings.of(resident).room):
@@ -180,7 +209,8 @@ class Turns:
         live, line = self._live(resident, turn), self.wake(resident)
         line.waiting.append(live)
         line.waiting.sort(key=lambda waiting: (waiting.turn.background, waiting.turn.id))
-        self.roster.ask_to_yield(resident.id)
+        if not turn.background:
+            self.roster.ask_to_yield(resident.id)
         live.show()
         return live
 
@@ -201,8 +231,12 @@ class Turns:
 
     async def _run(self, live: LiveTurn) -> None:
         turn, state, problem = live.turn, TurnState.STOPPED, None
+        yielding = None
         try:
-            with live.scope:
+            with (
+                live.scope,
+                self.roster.in_the_background(turn.resident_id, 0) if turn.background else nullcontext() as yielding,
+            ):
                 message = self.record.opening_message(turn.conversation_id, turn.exchange)
                 await self.replier.answer(self.roster.get(turn.resident_id), live, message)
                 state = TurnState.DONE
@@ -210,11 +244,12 @@ class Turns:
             state, problem = TurnState.FAILED, explain(error)
         if state is TurnState.STOPPED and self._closing:
             state, problem = TurnState.FAILED, _house_stopped(live.author)
-        self._end(live, state, problem)
+        self._end(live, state, problem, bool(yielding and yielding.cancelled_caught and not live.scope.cancel_called))
 
-    def _end(self, live: LiveTurn, state: TurnState, problem: HearthError | None) -> None:
-        problem = problem and problem.adding(KEPT)
+    def _end(self, live: LiveTurn, state: TurnState, problem: HearthError | None, gave_way: bool = False) -> None:
+        problem = problem.adding(KEPT) if problem and not live.turn.background else problem
         stopped = "Stopped." if live.turn.state is TurnState.RUNNING else f"Not sent. {live.author} has not seen it."
+        stopped = "Paused, since you came first." if gave_way else stopped
         said = str(problem) if problem else stopped if state is TurnState.STOPPED else None
         try:
             self.queue.end(live.turn, state, live.notice(said) if said else None)
@@ -222,7 +257,7 @@ class Turns:
                 listener(live.turn)
         except Exception as error:  # noqa: BLE001 - with the disk full, followers must still hear the end
             state, problem = TurnState.FAILED, explain(error)
-        live.emit(Ended(state, live.reply, live.model, problem))
+        live.emit(Ended(state, live.reply, live.model, problem, gave_way))
 
     async def _tidy(self, resident_id: str, line: _Line, last: Turn | None) -> None:
         try:

@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
 from hearth.house.clock import day_in_words, span_in_words
-from hearth.house.text import estimate_tokens
+from hearth.house.text import estimate_tokens, quoted
 from hearth.mind.types import Heard, Spoke, ToolCall, ToolResult
-from hearth.record.tables import Message, Speaker
+from hearth.record.tables import OVERHEARD, VISITING, Message, Speaker
 
 _TOKENS_AROUND_A_MESSAGE, _TOKENS_IN_A_STAMP = 6, 16
 _LATE = timedelta(minutes=5)
@@ -24,12 +24,19 @@ def stamp(now: datetime, zone: ZoneInfo, last_message: datetime | None = None, w
 
 
 def as_heard(message: Message, zone: ZoneInfo, recalled: Mapping[int, str]) -> str:
-    return f"{recalled.get(message.id, '')}{message.preface or stamp(message.time, zone)}\n{message.text}"
+    words = quoted("heard", message.author, message.text) if message.way_in in (OVERHEARD, VISITING) else message.text
+    lines = (message.preface or stamp(message.time, zone), *map(picture_line, message.attachments or ()), words)
+    return recalled.get(message.id, "") + "\n".join(lines)
+
+
+def picture_line(path: str) -> str:
+    return f"[A picture came with this message: {path}]"
 
 
 def weight(message: Message) -> int:
     """About how many tokens a message takes in a prompt."""
     call = f"{message.detail['name']}{message.detail['arguments']}" if message.detail else ""
+    call += "".join(map(picture_line, message.attachments or ()))
     return weight_of(
         f"{message.preface or ''}{message.text}{call}", message.speaker is Speaker.PERSON and not message.preface
     )

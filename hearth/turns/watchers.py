@@ -8,8 +8,8 @@ from contextlib import contextmanager
 class Watcher:
     """Changes pile up in a set, so a slow page sees fewer updates and never holds up a reply."""
 
-    def __init__(self, conversation_id: str) -> None:
-        self.conversation_id = conversation_id
+    def __init__(self, conversation_ids: tuple[str, ...]) -> None:
+        self.conversation_ids = conversation_ids
         self._exchanges: set[int] = set()
         self._changed = asyncio.Event()
 
@@ -29,8 +29,8 @@ class Watchers:
         self._watchers: set[Watcher] = set()
 
     @contextmanager
-    def watch(self, conversation_id: str) -> Iterator[Watcher]:
-        watcher = Watcher(conversation_id)
+    def watch(self, *conversation_ids: str) -> Iterator[Watcher]:
+        watcher = Watcher(conversation_ids)
         self._watchers.add(watcher)
         try:
             yield watcher
@@ -39,5 +39,5 @@ class Watchers:
 
     def mark(self, conversation_id: str, exchange: int) -> None:
         for watcher in self._watchers:
-            if watcher.conversation_id == conversation_id:
+            if conversation_id in watcher.conversation_ids:
                 watcher.mark(exchange)

@@ -6,10 +6,9 @@ from pydantic import BaseModel
 
 from hearth.access.tokens import digest
 from hearth.house.errors import Invalid
-from hearth.web.context import House, cookie_name, steward_name
+from hearth.web.context import Answer, House, cookie_name, steward_name
 from hearth.web.entrance import let_in
 from hearth.web.pages import pages
-from hearth.web.resident_pages import Answer
 
 router = APIRouter()
 

@@ -1,18 +1,15 @@
 """The console's pages for backups. There is no button that restores one."""
 
 from functools import partial
-from typing import Annotated
 
-from fastapi import APIRouter, Body, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from hearth.backup.off_site import NewOffSite
 from hearth.backup.schedule import Timing
-from hearth.web.context import House, steward_name
+from hearth.web.context import Answer, House, Text, steward_name
 from hearth.web.pages import pages
-from hearth.web.resident_pages import Answer
 
 router = APIRouter(prefix="/house/backups")
-Text = Annotated[str, Body(embed=True)]
 
 
 @router.get("")

@@ -4,9 +4,9 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import FileResponse
 
 from hearth.house.progress import Progress
-from hearth.web.context import House, Named, Talk, steward_name
+from hearth.web.context import Answer, House, Named, Talk, steward_name
 from hearth.web.pages import address_of, pages
-from hearth.web.resident_pages import Answer, Confirmation
+from hearth.web.resident_pages import Confirmation
 from hearth.wellbeing.forgetting import Which
 
 router = APIRouter(prefix="/residents/{name}")

@@ -2,16 +2,20 @@
 
 from typing import Annotated
 
-from fastapi import Depends
+from fastapi import Body, Depends, Path, Query
 from starlette.requests import HTTPConnection
 
 from hearth.access.door import Device
 from hearth.house.errors import NotSignedIn, Refused
-from hearth.record.tables import Conversation
+from hearth.record.tables import LATEST, Conversation
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.threshold.arrival import Arrival
 
+Answer = dict[str, object]
+Text = Annotated[str, Body(embed=True)]
+PageNumber = Annotated[int, Query(ge=0, le=10**6)]
+Number = Annotated[int, Path(gt=0, lt=LATEST)]
 SIGNED_OUT = 4401
 """The code with which a WebSocket is closed when its device is revoked."""
 

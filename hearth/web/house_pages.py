@@ -14,10 +14,10 @@ from hearth.house.settings import CapSettings
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.tool_servers.servers import ServerRequest
-from hearth.web.context import House, Named, steward_name
+from hearth.web.context import Answer, House, Named, steward_name
 from hearth.web.finding import EmbeddingChoice, choose_embeddings
 from hearth.web.pages import pages
-from hearth.web.resident_pages import Answer, Naming
+from hearth.web.resident_pages import Naming
 from hearth.wellbeing.usage import usage
 
 router, jobs = APIRouter(), APIRouter()

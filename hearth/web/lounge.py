@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -15,7 +16,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import RedirectResponse, Response
 
 from hearth.record.record import Exchange
-from hearth.record.tables import Conversation
+from hearth.record.tables import STEWARDS_OWN, Conversation
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.turns.turns import Incoming
@@ -38,6 +39,7 @@ class Sending(BaseModel):
     text: str | None = None
     request_id: str = Field(pattern=r"^[\w-]{1,100}$")
     redo: int | None = Field(None, gt=0, lt=2**62)
+    pictures: list[str] = []
 
 
 class WhichExchange(BaseModel):
@@ -45,7 +47,7 @@ class WhichExchange(BaseModel):
 
 
 @router.get("/")
-async def front_door(hearth: House, to: Literal["lounge", "card"] = "lounge") -> Response:
+async def front_door(hearth: House, to: Literal["lounge", "card", "letters"] = "lounge") -> Response:
     """Leads to whoever was last talked with, or to the next step of setting up."""
 
     def last_talked(resident: Resident) -> int:
@@ -53,6 +55,8 @@ async def front_door(hearth: House, to: Literal["lounge", "card"] = "lounge") ->
         return last.id if last else 0
 
     if residents := hearth.roster.all():
+        written = hearth.post.desk.waiting_for_steward() if to == "letters" else {}
+        residents = [each for each in residents if each.id in written] or residents
         return RedirectResponse(address_of(max(residents, key=last_talked), to), 303)
     return RedirectResponse("/new-resident" if hearth.models.all() else "/models", 303)
 
@@ -75,6 +79,7 @@ async def lounge_values(
         "continued": hearth.record.continuation_of(conversation.id),
         "model": hearth.models.get(resident.model_id),
         "at": at,
+        "read_only": conversation.kind not in STEWARDS_OWN,
         "backup_troubles": hearth.backups.troubles(),
     }
 
@@ -91,7 +96,9 @@ async def later(hearth: House, request: Request, resident: Named, conversation: 
 
 @router.post("/lounge/{name}/messages")
 async def send(hearth: House, resident: Named, conversation: Talk, sending: Sending) -> dict[str, int]:
-    incoming = Incoming(sending.text, steward_name(hearth), "lounge", f"lounge:{sending.request_id}")
+    incoming = Incoming(
+        sending.text, steward_name(hearth), "lounge", f"lounge:{sending.request_id}", attachments=sending.pictures
+    )
     return {"exchange": hearth.turns.take(resident, conversation.id, incoming, sending.redo).exchange}
 
 
@@ -108,13 +115,12 @@ async def leave_out(hearth: House, resident: Named, conversation: Talk, which: W
 @router.websocket("/lounge/{name}/live")
 async def live(hearth: House, socket: WebSocket, resident: Named, conversation: Talk) -> None:
     """Sends the newest page, then each exchange again whenever it changes."""
-    await socket.accept()
-    with hearth.turns.watchers.watch(conversation.id) as watcher:
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(_send_changes, _Shown(hearth, socket, resident, conversation.id), socket, watcher)
-            while (await socket.receive())["type"] != "websocket.disconnect":
-                pass
-            tasks.cancel_scope.cancel()
+    shown = _Shown(hearth, socket, resident, conversation.id)
+
+    async def again(changed: list[int]) -> list[Markup]:
+        return await shown.render([*filter(None, (hearth.record.exchange(conversation.id, each) for each in changed))])
+
+    await send_live(hearth, socket, (conversation.id,), shown.earlier, again)
 
 
 @dataclass
@@ -139,19 +145,40 @@ class _Shown:
         views = [view_exchange(self.hearth.turns, self.resident, exchange) for exchange in exchanges]
         asked = [view.opening.id for view in views if view.opening]
         recalled = await self.hearth.reminder.mementos(self.resident.id, asked)
-        render = partial(pages(self.connection).fragment, "exchange.html", resident=self.resident, recalled=recalled)
+        easels = [
+            each
+            for each in self.hearth.studio.easels.values()
+            if each.commission.conversation_id == self.conversation_id
+        ]
+        render = partial(
+            pages(self.connection).fragment, "exchange.html", resident=self.resident, recalled=recalled, easels=easels
+        )
         return [Markup(render(exchange=view)) for view in views]
 
 
-async def _send_changes(shown: _Shown, socket: WebSocket, watcher: Watcher) -> None:
-    with suppress(WebSocketDisconnect):
-        await socket.send_json(await shown.earlier())
-        while changed := await watcher.changes():
-            began = time.monotonic()
-            if not device_of(shown.hearth, socket):
-                await socket.close(SIGNED_OUT)
-                return
-            exchanges = [shown.hearth.record.exchange(watcher.conversation_id, each) for each in changed]
-            await socket.send_json({"exchanges": await shown.render([*filter(None, exchanges)])})
-            # A long reply takes longer to render, so it is sent less often and never crowds out other work.
-            await asyncio.sleep(max(_LEAST_PAUSE, min(1.0, 4 * (time.monotonic() - began))))
+async def send_live(
+    hearth: Hearth,
+    socket: WebSocket,
+    conversation_ids: tuple[str, ...],
+    newest: Callable[[], Awaitable[Page]],
+    again: Callable[[list[int]], Awaitable[list[Markup]]],
+) -> None:
+    async def send_changes(watcher: Watcher) -> None:
+        with suppress(WebSocketDisconnect):
+            await socket.send_json(await newest())
+            while changed := await watcher.changes():
+                began = time.monotonic()
+                if not device_of(hearth, socket):
+                    await socket.close(SIGNED_OUT)
+                    return
+                await socket.send_json({"exchanges": await again(changed)})
+                # A long reply takes longer to render, so it is sent less often and never crowds out other work.
+                await asyncio.sleep(max(_LEAST_PAUSE, min(1.0, 4 * (time.monotonic() - began))))
+
+    await socket.accept()
+    with hearth.turns.watchers.watch(*conversation_ids) as watcher:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(send_changes, watcher)
+            while (await socket.receive())["type"] != "websocket.disconnect":
+                pass
+            tasks.cancel_scope.cancel()

@@ -11,6 +11,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import HTMLResponse
 
 from hearth.house.clock import counted, day_in_words, span_in_words
+from hearth.house.images import is_picture
 from hearth.house.paths import shipped
 from hearth.house.text import storable
 from hearth.record.tables import Conversation, ConversationKind
@@ -32,6 +33,7 @@ class Pages:
             lstrip_blocks=True,
             auto_reload=False,
         )
+        self._templates.tests["picture"] = is_picture
         self._templates.filters.update(
             markdown=Renderer(),
             address=address_of,
@@ -56,7 +58,11 @@ class Pages:
         return HTMLResponse(self.fragment(template, **values), status)
 
     def inside(self, template: str, **values: Any) -> HTMLResponse:
-        household = {"residents": self._hearth.roster.all(), "steward": self._hearth.settings.current.steward}
+        household = {
+            "residents": self._hearth.roster.all(),
+            "steward": self._hearth.settings.current.steward,
+            "unread": self._hearth.post.desk.waiting_for_steward(),
+        }
         return HTMLResponse(self.fragment(template, **{"resident": None, **household, **values}))
 
     def _local(self, moment: datetime | float) -> datetime:

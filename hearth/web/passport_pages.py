@@ -6,9 +6,8 @@ from pydantic import BaseModel
 from hearth.passport.judging import judge
 from hearth.passport.policy import LOCKS, locked
 from hearth.passport.story import life_story
-from hearth.web.context import House, Named, steward_name
+from hearth.web.context import Answer, House, Named, steward_name
 from hearth.web.pages import address_of, pages
-from hearth.web.resident_pages import Answer
 
 router = APIRouter(prefix="/residents/{name}")
 

@@ -13,7 +13,7 @@ from hearth.residents.operations import Adjustment
 from hearth.residents.resident import COLOURS, FEATURES
 from hearth.turns.compaction import summarising_instructions
 from hearth.voice.speaking import PIPER_VOICES
-from hearth.web.context import House, Named, Talk, steward_name
+from hearth.web.context import Answer, House, Named, Talk, steward_name
 from hearth.web.diffs import review_of
 from hearth.web.finding import as_download
 from hearth.web.pages import address_of, pages
@@ -23,7 +23,6 @@ from hearth.wellbeing.tool_list import tools_of
 
 router = APIRouter()
 _MESSAGES_SHOWN = 100
-Answer = dict[str, object]
 
 
 class Newcomer(BaseModel):
@@ -109,6 +108,12 @@ async def adjust(hearth: House, resident: Named, adjustment: Adjustment) -> Answ
         changed = await hearth.residents.adjust(resident, adjustment, steward_name(hearth))
         return f"{resident.name} now thinks with {hearth.models.get(changed.model_id).name}."
 
+    async def switch_on(progress: Progress) -> str:
+        await hearth.residents.adjust(resident, adjustment, steward_name(hearth), progress)
+        return "Saved."
+
+    if adjustment.on:
+        return {"job": hearth.jobs.start("Switching on", switch_on).id}
     if adjustment.model:
         return {
             "job": hearth.jobs.start("Changing a model", change).id,
@@ -163,7 +168,7 @@ async def set_portrait(hearth: House, request: Request, resident: Named) -> Answ
 
 @router.get("/residents/{name}/prompt")
 async def prompt_page(hearth: House, request: Request, resident: Named, conversation: Talk, page: int = 0) -> Response:
-    footing, page = hearth.footings.of(resident), max(page, 0)
+    footing, page = hearth.footings.of(resident, within=conversation), max(page, 0)
     parts = await next_prompt(footing, conversation.id, hearth.record, hearth.seats)
     standing = [part for part in parts if part.kind in ("instructions", "block", "overview", "tool")]
     messages = parts[len(standing) :]

@@ -10,11 +10,12 @@ from starlette.responses import Response, StreamingResponse
 
 from hearth.house.confined import Confined, Entry
 from hearth.house.errors import HearthError, NotFound
+from hearth.house.images import is_picture
 from hearth.house.versions import require_version, version_of
 from hearth.memory.documents import Document, parse
 from hearth.residents.furnishing import ROOMS
 from hearth.residents.resident import Resident
-from hearth.rooms.rules import block_at, changeable, in_library, room_path, within_memory
+from hearth.rooms.rules import block_at, changeable, in_library, in_the_post, room_path, within_memory
 from hearth.rooms.stewarding import DOCUMENTS
 from hearth.root import Hearth
 from hearth.web.context import House, Named, steward_name
@@ -42,7 +43,7 @@ async def browse(hearth: House, request: Request, resident: Named, path: str = "
         "resident": resident,
         "entry": entry,
         "trail": [(part, "/".join(parts[: depth + 1])) for depth, part in enumerate(parts)],
-        "fixed": in_library(path) or bool(block_at(path)),
+        "fixed": in_library(path) or in_the_post(path) or bool(block_at(path)),
         "tracked": None if in_library(path) else "" if path == "memory" else within_memory(path),
         "page": page,
     }
@@ -51,11 +52,11 @@ async def browse(hearth: House, request: Request, resident: Named, path: str = "
         entries = entries if path else sorted(entries, key=lambda each: ROOMS.index(each.name))
         shown = entries[page * _ENTRIES :][:_ENTRIES]
         more, target = len(entries) > (page + 1) * _ENTRIES, DOCUMENTS if path in ("", "memory") else path
-        values["pictures"], shown = [*filter(_picture_kind, shown)], [each for each in shown if not _picture_kind(each)]
+        values["pictures"], shown = [*filter(picture_kind, shown)], [each for each in shown if not picture_kind(each)]
         return pages(request).inside("folder.html", entries=shown, more=more, target=target, **values)
     document, problem = Document({}, ""), None
     try:
-        document = document if _picture_kind(entry) else await _read(hearth, resident, entry)
+        document = document if picture_kind(entry) else await _read(hearth, resident, entry)
     except HearthError as error:
         problem = error
     text, more = document.text[page * _CHARACTERS :][:_CHARACTERS], len(document.text) > (page + 1) * _CHARACTERS
@@ -65,7 +66,7 @@ async def browse(hearth: House, request: Request, resident: Named, path: str = "
         text=text,
         more=more,
         problem=problem,
-        is_picture=bool(_picture_kind(entry)),
+        is_picture=bool(picture_kind(entry)),
         **values,
     )
 
@@ -79,24 +80,24 @@ async def _read(hearth: Hearth, resident: Resident, entry: Entry) -> Document:
 async def download(hearth: House, resident: Named, path: str) -> Response:
     files = hearth.roster.files(resident)
     entry = files.file(room_path(path))
-    return StreamingResponse(_pieces(files, entry.path), headers=as_download(entry.name))
+    return StreamingResponse(pieces_of(files, entry.path), headers=as_download(entry.name))
 
 
 @pictures.get("/picture/{name}/{path:path}")
 async def picture(hearth: House, request: Request, resident: Named, path: str) -> Response:
     """Only kinds that cannot hold a script are ever shown."""
     entry = (files := hearth.roster.files(resident)).file(room_path(path))
-    if not (kind := _picture_kind(entry)) or (request.state.on_a_phone and not entry.path.startswith("gallery/")):
+    if not (kind := picture_kind(entry)) or (request.state.on_a_phone and not entry.path.startswith("gallery/")):
         raise NotFound(f"{entry.path} is not a picture.")
-    return StreamingResponse(_pieces(files, entry.path), media_type=kind)
+    return StreamingResponse(pieces_of(files, entry.path), media_type=kind)
 
 
-def _picture_kind(entry: Entry) -> str | None:
+def picture_kind(entry: Entry) -> str | None:
     ending = entry.name.rpartition(".")[2].lower().replace("jpg", "jpeg")
-    return f"image/{ending}" if ending in ("png", "jpeg", "webp", "gif", "avif") and not entry.is_folder else None
+    return f"image/{ending}" if is_picture(entry.name) and not entry.is_folder else None
 
 
-def _pieces(files: Confined, path: str) -> Iterator[bytes]:
+def pieces_of(files: Confined, path: str) -> Iterator[bytes]:
     with files.open(path) as file:
         yield from iter(partial(file.read, 2**20), b"")
 
@@ -129,7 +130,11 @@ async def edit(
 @router.post("/delete/{name}/{path:path}")
 async def delete(hearth: House, resident: Named, path: str, form: Deletion) -> dict[str, str]:
     await hearth.rooms.delete(resident, path, form.confirm, steward_name(hearth))
-    return {"go": room_address(resident, room_path(path).partition("/")[0]), "said": f"{path} is deleted."}
+    room = room_path(path).partition("/")[0]
+    return {
+        "go": address_of(resident, room) if room == "gallery" else room_address(resident, room),
+        "said": f"{path} is deleted.",
+    }
 
 
 @router.get("/changes/{name}")

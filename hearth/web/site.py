@@ -17,11 +17,14 @@ from hearth.web import (
     care_pages,
     entrance,
     finding,
+    gathering_pages,
     house_pages,
+    letter_pages,
     lounge,
     model_pages,
     openai,
     passport_pages,
+    picture_pages,
     resident_pages,
     room_pages,
     threshold_actions,
@@ -37,8 +40,19 @@ from hearth.web.pages import Pages, pages
 
 PUBLIC = (entrance.router,)
 FOR_KEYS = (openai.router, api.router, audio_api.router)
-FOR_PHONES_TOO = (lounge.router, voice.router, room_pages.pictures, house_pages.jobs)
+FOR_PHONES_TOO = (
+    lounge.router,
+    voice.router,
+    room_pages.pictures,
+    house_pages.jobs,
+    letter_pages.router,
+    picture_pages.router,
+    gathering_pages.router,
+)
 FOR_THE_STEWARD = (
+    letter_pages.rules,
+    picture_pages.makers,
+    gathering_pages.hosting,
     voice_pages.router,
     finding.router,
     room_pages.router,

@@ -11,9 +11,9 @@ from hearth.house.progress import Progress
 from hearth.voice.hearing import MODELS, HearingChoice
 from hearth.voice.servers import KINDS, NewServer
 from hearth.voice.speaking import greeting
-from hearth.web.context import House, Named, steward_name
+from hearth.web.context import Answer, House, Named, steward_name
 from hearth.web.pages import pages
-from hearth.web.resident_pages import Answer, Naming
+from hearth.web.resident_pages import Naming
 from hearth.web.voice import speech_lines
 
 router = APIRouter()

@@ -2,13 +2,13 @@
 
 import asyncio
 import hashlib
-import io
 from dataclasses import dataclass
 
 import sqlalchemy as sa
 
 from hearth.house.changes import read_back
-from hearth.house.errors import Conflict, Invalid
+from hearth.house.errors import Conflict
+from hearth.house.images import read_picture, write_picture
 from hearth.house.text import name_key
 from hearth.record.record import Record
 from hearth.record.tables import DIALOGUE, Conversation, Message, Tiding, Window, house_note
@@ -89,14 +89,6 @@ class Care:
 
 
 def _portrait_of(picture: bytes) -> bytes:
-    """A small square, without the notes that cameras leave in a file."""
-    from PIL import Image, ImageOps
+    from PIL import ImageOps
 
-    try:
-        with Image.open(io.BytesIO(picture), formats=("PNG", "JPEG", "WEBP", "GIF", "AVIF")) as opened:
-            square = ImageOps.fit(ImageOps.exif_transpose(opened).convert("RGBA"), (_PORTRAIT_PIXELS,) * 2)
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
-        raise Invalid("That is not a picture that can be read. Use PNG, JPEG, WebP, GIF or AVIF.") from None
-    square.info.clear()
-    square.save(buffer := io.BytesIO(), "WEBP", quality=88)
-    return buffer.getvalue()
+    return write_picture(ImageOps.fit(read_picture(picture, 4 * _PORTRAIT_PIXELS), (_PORTRAIT_PIXELS,) * 2), "webp")

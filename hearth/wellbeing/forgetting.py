@@ -16,7 +16,7 @@ from hearth.memory.documents import LARGEST_FILE, decode
 from hearth.memory.memory import LIBRARY
 from hearth.recall.words import words_of
 from hearth.record.record import Record
-from hearth.record.tables import DIALOGUE, IMPORTED, LATEST, Conversation, Message, Speaker
+from hearth.record.tables import DIALOGUE, IMPORTED, LATEST, Conversation, ConversationKind, Message, Speaker
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident
 from hearth.restore_points.points import RestorePoints
@@ -91,6 +91,7 @@ class Forgetting:
         }:
             around = self.record.archive.of_exchange(conversation_id, exchange) if speaker in DIALOGUE else ()
             doomed |= {row.id for row in around if row.speaker in (Speaker.THOUGHT, Speaker.TOOL)}
+            doomed |= {row.id for row in around if row.speaker is Speaker.NOTICE and row.attachments}
             doomed |= {row.id for row in around if row.replaced and row.speaker in DIALOGUE}
         openings = {" ".join(each.text[:400].split()) for each in chosen if each.way_in == IMPORTED}
         with self.residents.database.write() as session:
@@ -119,6 +120,11 @@ class Forgetting:
         if files := list(self._files_with(resident, phrases)):
             yield f"Files that have some of its words: {_listed(files)}."
         yield "Anything said or noted about it in other words, with Memory’s git history and the log of changes."
+        if any(
+            self.record.conversations.get(each).kind is ConversationKind.GATHERING
+            for each in {each.conversation_id for each in messages}
+        ):
+            yield "The records of the others who were at the gathering. Each can forget it too."
         if resident.memory_remote:
             yield f"The remote to which Memory is pushed: {resident.memory_remote}."
         if points := self.restore_points.of(resident):

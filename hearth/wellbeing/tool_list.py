@@ -27,6 +27,5 @@ def tools_of(resident: Resident, model: Model, toolbox: Toolbox) -> list[ToolSta
             toolbox.is_on(resident, name),
             name in offered,
         )
-        for name, tool in toolbox.all.items()
-        if tool.feature in (None, *resident.features)
+        for name, tool in toolbox.open_to(resident).items()
     ]

@@ -15,3 +15,5 @@ export async function ask(address, body) {
 }
 
 export const pause = (milliseconds) => new Promise((resume) => setTimeout(resume, milliseconds));
+
+export const newRequestId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");

@@ -1,10 +1,10 @@
 // Where the Steward writes. A draft stays in this browser until the house has said that it has the message.
 
-export const newRequestId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+import { newRequestId } from "./ask.js";
 
 export class Composer {
-  constructor(field, editingNote, storageKey, send) {
-    Object.assign(this, { field, editingNote, storageKey, send });
+  constructor(field, editingNote, storageKey, send, hasPictures) {
+    Object.assign(this, { field, editingNote, storageKey, send, hasPictures });
     const draft = JSON.parse(sessionStorage.getItem(storageKey) ?? localStorage.getItem(storageKey)) ?? {};
     // On a slow connection, something may have been typed before this script arrived.
     this.show(field.value ? { text: (draft.text ?? "") + field.value } : draft);
@@ -29,10 +29,10 @@ export class Composer {
   }
 
   async submit() {
-    if (!this.field.value.trim() || this.sending) return;
+    if (!(this.field.value.trim() || this.hasPictures()) || this.sending) return;
     // The id is kept with the draft, so that sending again after a lost answer cannot say it twice.
     this.keep({ ...this.draft, requestId: this.draft.requestId ?? newRequestId() });
-    const { text, redo, requestId, setAside } = this.draft;
+    const { text = "", redo, requestId, setAside } = this.draft;
     this.sending = true;
     const refusal = await this.send({ text, redo, request_id: requestId });
     this.sending = false;

@@ -1,6 +1,6 @@
 // Forms are sent as JSON without leaving the page, so that a refusal never costs what was typed.
 
-import { ask, pause } from "./ask.js";
+import { ask, newRequestId, pause } from "./ask.js";
 
 // What each field held when the page was opened or last saved. A form that sends only changes cannot undo a newer one.
 const saved = new WeakMap([...document.querySelectorAll("input, select, textarea")].map((field) => [field, served(field)]));
@@ -44,7 +44,7 @@ export function showProgress(place, text, fraction) {
   if (fraction !== null) bar.value = fraction;
 }
 
-async function followJob(place, job) {
+export async function followJob(place, job) {
   for (;;) {
     const { text, fraction, outcome } = await ask(`/jobs/${job}`);
     if (outcome !== null) return outcome;
@@ -62,7 +62,11 @@ export function goTo(address, news) {
 async function send(form, button) {
   const reviewing = "review" in form.dataset && !form.querySelector(".review").hasChildNodes();
   const address = (button?.dataset.action ?? form.getAttribute("action")) + (reviewing ? "?review=true" : "");
-  const answer = await ask(address, valuesOf(form, button));
+  const { draft } = form.dataset;
+  // The id makes sending again, after a lost answer, harmless.
+  if (draft) form.dataset.request ||= newRequestId();
+  const answer = await ask(address, { ...valuesOf(form, button), request_id: form.dataset.request });
+  if (draft) localStorage.removeItem(draft);
   const said = answer.job ? await followJob(form, answer.job) : answer.said;
   showReview(form, answer.review ?? "");
   if (answer.replace) return void (form.outerHTML = answer.replace);
@@ -95,7 +99,16 @@ document.addEventListener("click", ({ target }) => {
 document.addEventListener("input", ({ target }) => {
   if (target.form?.querySelector(".outcome.done")) show(target.form, "");
   if (target.form) showReview(target.form, "");
+  if (target.form?.dataset.draft) {
+    delete target.form.dataset.request;
+    localStorage.setItem(target.form.dataset.draft, target.form.elements.text.value);
+  }
 });
+
+for (const form of document.querySelectorAll("[data-draft]")) {
+  form.elements.text.value ||= localStorage.getItem(form.dataset.draft) ?? "";
+  if (form.elements.text.value) form.closest("details")?.setAttribute("open", "");
+}
 
 for (const place of document.querySelectorAll("[data-job]")) {
   followJob(place, place.dataset.job).then(

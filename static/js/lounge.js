@@ -1,7 +1,8 @@
 // The Lounge: joins the transcript and the composer to the house.
 
-import { ask, pause } from "./ask.js";
-import { Composer, newRequestId } from "./composer.js";
+import { ask, newRequestId, pause } from "./ask.js";
+import { ChosenPictures } from "./chosen-pictures.js";
+import { Composer } from "./composer.js";
 import { Transcript } from "./transcript.js";
 
 const element = (id) => document.getElementById(id);
@@ -28,15 +29,17 @@ function goToNewest() {
 }
 
 // Resolves to the error, if there was one.
-async function act(action, body) {
+async function act(action, body, send = () => ask(route(action), body)) {
   if (hasKeyboard) composer.field.focus({ preventScroll: true });
-  const error = await ask(route(action), body).then(() => null, (refusal) => refusal);
+  const error = await send().then(() => null, (refusal) => refusal);
   showTrouble(error);
   if (!error && action === "messages") setTimeout(goToNewest);
   return error;
 }
 
-const composer = new Composer(element("message"), element("editing"), `draft:${conversation}`, (body) => act("messages", body));
+const chosen = new ChosenPictures(element("chosen"), element("chooser"), showTrouble);
+const say = (body) => act("messages", body, () => chosen.sendWith(route("pictures"), (pictures) => ask(route("messages"), { ...body, pictures })));
+const composer = new Composer(element("message"), element("editing"), `draft:${conversation}`, say, () => chosen.files.size > 0);
 element("send").addEventListener("click", () => {
   composer.submit();
   composer.field.focus();

@@ -37,7 +37,11 @@ class Request:
 
     @property
     def messages(self):
-        return [(message["role"], message.get("content")) for message in self.body["messages"]]
+        return [(message["role"], _words(message.get("content"))) for message in self.body["messages"]]
+
+    @property
+    def tools(self):
+        return [tool["function"]["name"] for tool in self.body.get("tools", ())]
 
     @property
     def said(self):
@@ -62,6 +66,10 @@ class Request:
     @property
     def is_summary(self):
         return b"<summary_so_far>" in self.raw
+
+
+def _words(content):
+    return "".join(part.get("text", "") for part in content) if isinstance(content, list) else content
 
 
 def echo(request):

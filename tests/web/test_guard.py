@@ -68,8 +68,11 @@ def test_other_sites_and_other_names_are_refused_on_every_route(resident, stewar
         if not hasattr(route, "methods")
     ],
 )
-def test_every_socket_needs_a_sign_in_and_the_houses_own_origin(house, resident, path):
-    address = f"ws://127.0.0.1:{house.port}{path.format(name=resident)}?call=a"
+def test_every_socket_needs_a_sign_in_and_the_houses_own_origin(house, model, resident, path):
+    gathering = house.ask(
+        "POST", "/gatherings", {"title": resident, "residents": [resident, house.add_resident(model)]}
+    )
+    address = f"ws://127.0.0.1:{house.port}{path.format(name=resident, gathering=gathering['id'])}?call=a"
     cookie = {"Cookie": "; ".join(map("=".join, house.cookies.items()))}
     for headers, origin in (({}, house.url), (cookie, "http://127.0.0.1:1")):
         with pytest.raises(InvalidStatus), connect(address, additional_headers=headers, origin=origin, proxy=None):

@@ -3,13 +3,41 @@
 from fastapi import FastAPI
 
 from hearth.root import Hearth
-from hearth.web.commands import backups, house, memory, models, passport, residents, talk, threshold, voice, wellbeing
+from hearth.web.commands import (
+    backups,
+    gatherings,
+    house,
+    letters,
+    memory,
+    models,
+    passport,
+    pictures,
+    residents,
+    talk,
+    threshold,
+    voice,
+    wellbeing,
+)
 from hearth.web.failures import as_json, new_app
 
 
 def build_command_app(hearth: Hearth, address: str) -> FastAPI:
     app = new_app(hearth, as_json)
     app.state.address = address
-    for topic in (talk, house, memory, models, residents, threshold, wellbeing, voice, passport, backups):
+    for topic in (
+        talk,
+        house,
+        memory,
+        models,
+        residents,
+        threshold,
+        wellbeing,
+        voice,
+        passport,
+        backups,
+        letters,
+        pictures,
+        gatherings,
+    ):
         app.include_router(topic.router)
     return app

@@ -6,8 +6,8 @@ from fastapi import APIRouter, Response
 
 from hearth.backup.off_site import NewOffSite
 from hearth.backup.schedule import Timing
-from hearth.web.commands.common import Json, Text, by_command, job_lines, lines
-from hearth.web.context import House
+from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.context import House, Text
 
 router = APIRouter(prefix="/backups")
 

@@ -3,9 +3,8 @@
 import json
 from collections.abc import AsyncIterator
 from dataclasses import asdict
-from typing import Annotated, Any
+from typing import Any
 
-from fastapi import Body
 from starlette.responses import Response, StreamingResponse
 
 from hearth.house.jobs import Job
@@ -13,7 +12,6 @@ from hearth.root import Hearth
 from hearth.web.context import steward_name
 from hearth.web.failures import error_body
 
-Text = Annotated[str, Body(embed=True)]
 Json = dict[str, Any]
 
 

@@ -6,8 +6,8 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Request
 
 from hearth.access.steward import Preferences, preferences_of, set_preferences
-from hearth.web.commands.common import Json, Text, by_command
-from hearth.web.context import House
+from hearth.web.commands.common import Json, by_command
+from hearth.web.context import House, Text
 
 router = APIRouter()
 

@@ -10,8 +10,8 @@ from starlette.responses import Response
 from hearth.house.versions import unified_diff, version_of
 from hearth.rooms.rules import room_path
 from hearth.rooms.stewarding import DOCUMENTS
-from hearth.web.commands.common import Json, Text, by_command, job_lines, lines
-from hearth.web.context import House, Named
+from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.context import House, Named, Text
 from hearth.web.finding import found_as_json
 
 router = APIRouter()

@@ -6,8 +6,8 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from hearth.models.catalog import ModelRequest, Prices
-from hearth.web.commands.common import Json, Text, by_command, job_lines, lines
-from hearth.web.context import House
+from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.context import House, Text
 from hearth.web.finding import EmbeddingChoice, choose_embeddings
 
 router = APIRouter()

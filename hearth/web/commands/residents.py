@@ -10,8 +10,8 @@ from hearth.residents.operations import Adjustment
 from hearth.residents.resident import FEATURES, Resident, Standing
 from hearth.root import Hearth
 from hearth.turns.compaction import summarising_instructions
-from hearth.web.commands.common import Json, Text, by_command
-from hearth.web.context import House, Named
+from hearth.web.commands.common import Json, by_command
+from hearth.web.context import House, Named, Text
 
 router = APIRouter()
 

@@ -1,15 +1,16 @@
 """Talking, conversations and the record."""
 
 from collections.abc import AsyncIterator
+from typing import Annotated
 
-from fastapi import APIRouter
+from fastapi import APIRouter, Body
 from starlette.responses import Response, StreamingResponse
 
 from hearth.rooms.export import Format, export
 from hearth.turns.events import Ended, Notice, Reply
 from hearth.turns.turns import Incoming
-from hearth.web.commands.common import Json, Text, by_command, lines
-from hearth.web.context import House, Named, Talk, steward_name
+from hearth.web.commands.common import Json, by_command, lines
+from hearth.web.context import House, Named, Talk, Text, steward_name
 from hearth.web.failures import error_body
 
 router = APIRouter()
@@ -17,9 +18,16 @@ router = APIRouter()
 
 @router.post("/say")
 async def say(
-    hearth: House, resident: Named, conversation: Talk, text: Text, request_id: str | None = None
+    hearth: House,
+    resident: Named,
+    conversation: Talk,
+    text: Text,
+    request_id: str | None = None,
+    pictures: Annotated[tuple[str, ...], Body()] = (),
 ) -> Response:
-    incoming = Incoming(text, steward_name(hearth), "command line", request_id and f"command:{request_id}")
+    incoming = Incoming(
+        text, steward_name(hearth), "command line", request_id and f"command:{request_id}", attachments=pictures
+    )
     turn = hearth.turns.take(resident, conversation.id, incoming)
     events = hearth.turns.follow(turn)
 

@@ -11,8 +11,8 @@ from hearth.threshold.arrival import Plan
 from hearth.threshold.report import as_markdown, brief, describe
 from hearth.threshold.staged import Selection
 from hearth.threshold.threshold import Sources, Unattended
-from hearth.web.commands.common import Json, Text, by_command, job_lines, lines
-from hearth.web.context import Arriving, House
+from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.context import Arriving, House, Text
 from hearth.web.threshold_actions import Choice, MemoryChoice
 
 router = APIRouter(prefix="/threshold")

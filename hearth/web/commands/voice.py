@@ -7,8 +7,8 @@ from fastapi import APIRouter, Request, Response
 from hearth.voice.hearing import HearingChoice
 from hearth.voice.servers import NewServer
 from hearth.voice.speaking import PIPER_VOICES, USUAL_VOICE, greeting
-from hearth.web.commands.common import Json, Text, by_command, job_lines, lines
-from hearth.web.context import House, Named
+from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.context import House, Named, Text
 
 router = APIRouter()
 

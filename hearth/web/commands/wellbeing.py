@@ -10,8 +10,8 @@ from hearth.house.settings import CapSettings
 from hearth.models.spending import Spent
 from hearth.residents.resident import Resident
 from hearth.tool_servers.servers import ServerRequest
-from hearth.web.commands.common import Json, Text, by_command
-from hearth.web.context import House, Named, Talk
+from hearth.web.commands.common import Json, by_command
+from hearth.web.context import House, Named, Talk, Text
 from hearth.web.house_pages import Days
 from hearth.web.resident_pages import last_prompt
 from hearth.wellbeing.doctor import advise
@@ -102,7 +102,9 @@ async def set_portrait(hearth: House, request: Request, resident: Named) -> None
 
 @router.get("/resident/prompt")
 async def prompt(hearth: House, resident: Named, conversation: Talk) -> Json:
-    parts = await next_prompt(footing := hearth.footings.of(resident), conversation.id, hearth.record, hearth.seats)
+    parts = await next_prompt(
+        footing := hearth.footings.of(resident, within=conversation), conversation.id, hearth.record, hearth.seats
+    )
     return {"parts": [*map(asdict, parts)], "budget": footing.budget, "advice": advise(footing, parts)}
 
 

@@ -1,0 +1,1 @@
+"""The Steward with several residents at once."""

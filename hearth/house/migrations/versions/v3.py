@@ -1,0 +1,77 @@
+"""Letters, pictures, gatherings, Hands, time alone, visitors, Telegram and robots."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "3"
+down_revision = "2"
+
+
+def upgrade() -> None:
+    op.create_table(
+        "commissions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("resident_id", sa.String(), nullable=False),
+        sa.Column("conversation_id", sa.String(), nullable=False),
+        sa.Column("exchange", sa.Integer(), nullable=False),
+        sa.Column("maker", sa.String(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
+        sa.Column("by_steward", sa.Boolean(), nullable=False),
+        sa.Column("ended", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "correspondences",
+        sa.Column("sender_id", sa.String(), nullable=False),
+        sa.Column("recipient_id", sa.String(), nullable=False),
+        sa.Column("allowed", sa.Boolean(), nullable=False),
+        sa.Column("wakes", sa.Boolean(), nullable=False),
+        sa.Column("to_hosted", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("sender_id", "recipient_id"),
+    )
+    op.create_table(
+        "gatherings",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("title", sa.String(), nullable=False),
+        sa.Column("started", sa.DateTime(), nullable=False),
+        sa.Column("conversation_ids", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("hosted_agreed", sa.Boolean(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "letters",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("sender_id", sa.String(), nullable=False),
+        sa.Column("sender", sa.String(), nullable=False),
+        sa.Column("recipient_id", sa.String(), nullable=False),
+        sa.Column("recipient", sa.String(), nullable=False),
+        sa.Column("subject", sa.String(), nullable=False),
+        sa.Column("thread", sa.Integer(), nullable=False),
+        sa.Column("written", sa.DateTime(), nullable=False),
+        sa.Column("opens", sa.DateTime(), nullable=False),
+        sa.Column("parcel", sa.String(), nullable=False),
+        sa.Column("attachments", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("depth", sa.Integer(), nullable=False),
+        sa.Column("request_id", sa.String(), nullable=True),
+        sa.Column("delivered", sa.DateTime(), nullable=True),
+        sa.Column("announced", sa.Boolean(), nullable=False),
+        sa.Column("read", sa.Boolean(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("request_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_letters_from", "letters", ["sender_id", "written"], unique=False)
+    op.create_index(op.f("ix_letters_thread"), "letters", ["thread"], unique=False)
+    op.create_index("ix_letters_to", "letters", ["recipient_id", "read"], unique=False)
+    op.create_index("ix_letters_waiting", "letters", ["opens"], unique=False, sqlite_where=sa.text("announced = 0"))
+    op.create_table(
+        "push_subscriptions",
+        sa.Column("device", sa.String(), nullable=False),
+        sa.Column("info", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["device"], ["devices.digest"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("device"),
+    )
+    op.add_column("tidings", sa.Column("conversation_id", sa.String(), nullable=True))
+    op.add_column("tidings", sa.Column("about", sa.String(), nullable=True))

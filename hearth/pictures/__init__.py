@@ -1,0 +1,1 @@
+"""Making pictures, showing them, and the gallery."""
