@@ -15,6 +15,9 @@ from hearth.backup.off_site import OffSite
 from hearth.backup.schedule import Schedule
 from hearth.gatherings.gathering import Gatherings
 from hearth.gatherings.rounds import Rounds
+from hearth.hands.aftermath import Aftermath
+from hearth.hands.hands import Hands
+from hearth.hands.tools import hands_tools
 from hearth.house.changes import ChangeLog
 from hearth.house.checks import Check, check_disk
 from hearth.house.clock import Clock
@@ -27,6 +30,7 @@ from hearth.house.pulse import Pulse
 from hearth.house.settings import SettingsFile, open_secrets
 from hearth.letters.delivery import Delivery
 from hearth.letters.desk import Desk
+from hearth.letters.outgoing import collect
 from hearth.letters.permissions import Permissions
 from hearth.letters.post import Post
 from hearth.letters.push import Push
@@ -185,6 +189,8 @@ class Hearth:
         )
         self.post = Post(permissions, Desk(database), delivery)
         self.studio = Studio(Makers(self.residents, home.workflows), self.gallery, record, self.turns.watchers)
+        aftermath = Aftermath(self.residents, rooms, partial(collect, self.post))
+        self.hands = Hands(aftermath, gateway, self.halt, local.stillness, home, cache, sockets)
         self.gatherings = Gatherings(self.residents)
         self.rounds = Rounds(self.gatherings, self.turns)
 
@@ -195,13 +201,16 @@ class Hearth:
         toolbox.add(RoomTools(rooms, self.residents, settings, clock).all())
         toolbox.add(letter_tools(self.post))
         toolbox.add(picture_tools(self.studio, sights))
+        toolbox.add(hands_tools(self.hands))
         self.tool_servers = ToolServers(self.residents, toolbox, secrets)
         gateway.guards += [self.halt.guard, self.caps.guard]
-        self.halt.listeners.append(self.turns.stop_background)
-        self.residents.after_change.append(self._after_change)
+        self.halt.listeners += [self.turns.stop_background, self.hands.stop_all]
+        self.residents.before_switching_on["hands"] = self.hands.self_test
+        self.residents.after_change += [self._after_change, self.hands.follow_change]
         self.turns.after_turn.append(lambda turn: self._after_words(turn.resident_id))
         self.residents.before_model_change.append(self.model_change.prepare)
         self.residents.after_removal += [
+            self.hands.forget,
             self.studio.cancel,
             self._forget,
             self.post.forget,
@@ -219,6 +228,7 @@ class Hearth:
             self.phone_line.check,
             self.backups.check,
             delivery.check,
+            self.hands.check,
             self.studio.makers.check,
             partial(check_disk, home.root),
         ]
@@ -235,6 +245,7 @@ class Hearth:
         for outcome in await asyncio.gather(*returns, return_exceptions=True):
             if isinstance(outcome, Exception):
                 progress(Step(f"A return to a restore point could not be finished. {explain(outcome)}"))
+        await self.hands.open()
         await self.phone_line.open()
         await self.copies.discard_all()
         for resident in self.roster.all(Standing.LIVING, Standing.RETIRED):
@@ -265,7 +276,9 @@ class Hearth:
         return made if made and made > resident.arrived else None
 
     async def stop_work(self) -> None:
-        await asyncio.gather(self.rounds.tasks.close(), self.studio.tasks.close(), self.push.tasks.close())
+        await asyncio.gather(
+            self.hands.close(), self.rounds.tasks.close(), self.studio.tasks.close(), self.push.tasks.close()
+        )
         await self.turns.close()
         await self.calls.close()
         await self.jobs.close()

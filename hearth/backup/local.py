@@ -3,7 +3,7 @@
 import asyncio
 import shutil
 from contextlib import AbstractAsyncContextManager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from hearth.backup.contents import GUIDE
@@ -15,6 +15,7 @@ from hearth.house.files import require_space, write_atomically
 from hearth.house.paths import Home, shipped
 from hearth.house.progress import Progress, Step
 from hearth.house.settings import SettingsFile
+from hearth.house.stillness import Stillness
 from hearth.runtime.workers import run_worker
 
 _SET_ASIDE = "damaged-"
@@ -26,6 +27,7 @@ class LocalBackups:
     settings: SettingsFile
     cache: Path
     clock: Clock
+    stillness: Stillness = field(default_factory=Stillness)
 
     @property
     def folder(self) -> Path:
@@ -72,7 +74,9 @@ class LocalBackups:
         if used_before and not any(repository_in(self.folder).glob("*")):
             aside.mkdir(exist_ok=True)  # so that the loss is reported
         try:
-            async with self.opened(progress) as repository:
+            if self.stillness.is_disturbed:
+                progress(Step("Waiting for someone’s Hands to finish"))
+            async with self.opened(progress) as repository, self.stillness.kept():
                 progress(Step("Gathering the home"))
                 house = await run_worker("hearth.backup.capture", [self.home.root, captured, self.folder], progress)
                 try:

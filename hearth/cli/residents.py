@@ -4,7 +4,7 @@ from argparse import Namespace
 
 from hearth.cli import care
 from hearth.cli.commands import Commands, accept_edit, given
-from hearth.cli.terminal import aside, report, table, text_or_input, typed_confirmation
+from hearth.cli.terminal import ProgressLine, report, table, text_or_input, typed_confirmation
 from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid
 
@@ -66,10 +66,11 @@ def adjust(house: HouseClient, arguments: Namespace) -> None:
     changes = given(arguments, _SETTINGS)
     if not changes:
         raise Invalid("Say what to change. See `hearth resident set --help`.")
+    if "hands" in map(str.lower, arguments.on or ()):  # switching on does this too, but shows no progress
+        with ProgressLine() as progress:
+            house.wait(progress, "POST", "/hands/test")
     resident = house.ask("PATCH", "/resident", changes, name=arguments.name)
     report(arguments.json, resident, f"{resident['name']}’s settings are saved.")
-    if arguments.on:
-        aside("This version has neither Hands nor time alone, so that permission has no effect yet.")
 
 
 def write_block(house: HouseClient, arguments: Namespace) -> None:

@@ -138,6 +138,10 @@ class Confined:
                 with suppress(FileNotFoundError):
                     os.unlink(draft, dir_fd=folder)
 
+    def make_folder(self, path: str) -> None:
+        with self._folder(tidy_path(path), make=True):
+            pass
+
     def move(self, source: str, target: str) -> None:
         old_parent, _, old_name = self.file(source).path.rpartition("/")
         if existing := self.find(target):

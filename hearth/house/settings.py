@@ -118,7 +118,18 @@ class PictureMaker(Section):
     """The ids of those who may use a hosted one."""
 
 
+class HandsSettings(Section):
+    seconds: int = Field(300, ge=1, le=3600)
+    memory_mb: int = Field(1024, ge=384, le=2**16)
+    processes: int = Field(128, ge=48, le=4096)
+    workroom_mb: int = Field(1000, ge=1, le=10**6)
+    output_mb: int = Field(8, ge=1, le=100)
+    requests: int = Field(60, ge=1, le=1000)
+    tokens: int = Field(1_000_000, ge=1000, le=10**8)
+
+
 class Settings(Section):
+    hands: HandsSettings = HandsSettings()
     letters: LetterSettings = LetterSettings()
     picture_makers: dict[str, PictureMaker] = Field(default_factory=dict)
     backups: BackupSettings = BackupSettings()

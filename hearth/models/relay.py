@@ -1,6 +1,7 @@
 """The gateway as the mind sees it: an HTTP server that looks like any provider, and takes a token for a key."""
 
 import json
+from collections.abc import Callable
 from contextlib import aclosing
 
 import anyio
@@ -11,6 +12,7 @@ from starlette.types import Receive, Scope, Send
 
 from hearth.house.errors import explain
 from hearth.models.gateway import Gateway, Permit
+from hearth.models.protocols.base import Json
 
 _STREAM_HEADERS = [(b"content-type", b"text/event-stream")]
 
@@ -26,28 +28,32 @@ class Relay:
         permit = self._gateway.permit_for(headers.get("x-api-key") or headers.get("x-goog-api-key") or bearer)
         if not permit or request.method != "POST":
             await _refusal(401)(scope, receive, send)
-        elif await self._stream(permit, request, send):
-            await send({"type": "http.response.body", "body": b""})
         else:
-            await _refusal(400)(scope, receive, send)
+            await relay(self._gateway, permit, json.loads, scope, receive, send)
 
-    async def _stream(self, permit: Permit, request: Request, send: Send) -> bool:
-        """Returns whether any of the answer was sent. What went wrong is left on the permit for its holder."""
-        begun = False
-        with anyio.CancelScope() as call:
-            permit.in_flight.append(call)
-            try:
-                async with aclosing(self._gateway.call(permit, json.loads(await request.body()))) as events:
-                    async for event in events:
-                        if not begun:
-                            await send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS})
-                            begun = True
-                        await send({"type": "http.response.body", "body": _encode(event), "more_body": True})
-            except ClientDisconnect:
-                pass
-            except Exception as error:  # noqa: BLE001 - the edge of a request
-                permit.failure = explain(error)
-        return begun
+
+async def relay(
+    gateway: Gateway, permit: Permit, read: Callable[[bytes], Json], scope: Scope, receive: Receive, send: Send
+) -> None:
+    """Pass one request through the gateway. What goes wrong is left on the permit for its holder."""
+    begun = False
+    with anyio.CancelScope() as call:
+        permit.in_flight.append(call)
+        try:
+            async with aclosing(gateway.call(permit, read(await Request(scope, receive).body()))) as events:
+                async for event in events:
+                    if not begun:
+                        await send({"type": "http.response.start", "status": 200, "headers": _STREAM_HEADERS})
+                        begun = True
+                    await send({"type": "http.response.body", "body": _encode(event), "more_body": True})
+        except ClientDisconnect:
+            pass
+        except Exception as error:  # noqa: BLE001 - the edge of a request
+            permit.failure = explain(error)
+    if begun:
+        await send({"type": "http.response.body", "body": b""})
+    else:
+        await _refusal(400)(scope, receive, send)
 
 
 def _encode(event: ServerSentEvent) -> bytes:

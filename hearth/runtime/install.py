@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import rattler
@@ -54,7 +55,7 @@ class _Counter(InstallerReporter):
 
 
 async def _install_from_conda_forge(program: Program, cache: Path, progress: Progress) -> None:
-    text = f"Installing Python for {program.title}" if program.python_lock else f"Installing {program.title}"
+    text = f"Installing Python for {program.title}" if program.has_python else f"Installing {program.title}"
     progress(Step(text, 0))
     try:
         records = await rattler.solve(
@@ -81,9 +82,11 @@ def _install_python_packages(program: Program, lock: Path, cache: Path, progress
     build_tools = "\n".join(pin for pin in pins if pin.startswith("setuptools=="))
     options = ["--no-config", "--system-certs", "--require-hashes", "--no-deps", "--no-build-isolation"]
     places: list[str | Path] = ["--python", program.prefix(cache) / "bin" / "python"]
+    if not program.has_python:
+        places = ["--python", sys.executable, "--target", program.prefix(cache) / "wheels"]
     places += ["--cache-dir", cache / "downloads" / "python"]
     text = f"Installing {program.title}"
-    for requirements in (build_tools, "\n".join(pins)):
+    for requirements in filter(None, (build_tools, "\n".join(pins))):
         command = Command([uv.find_uv_bin(), "pip", "install", *options, *places, "--compile-bytecode", "-r", "-"])
         with subprocess.Popen(command.tethered(), stdin=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
             assert process.stdin

@@ -17,6 +17,11 @@ class Program:
     conda_packages: tuple[str, ...]
     megabytes: int
     python_lock: Path | None = None
+    """Installed into the Python among its conda packages, or with none there, unpacked into wheels/."""
+
+    @property
+    def has_python(self) -> bool:
+        return any(each.startswith("python ") for each in self.conda_packages)
 
     def prefix(self, cache: Path) -> Path:
         """Named for what is in it, so that a changed pin installs beside the old one."""
@@ -32,7 +37,10 @@ POSTGRES = Program("postgres", "PostgreSQL", ("postgresql 18.*", "pgvector >=0.8
 LETTA = Program("letta", f"Letta {LETTA_VERSION}", ("python 3.12.*",), 1800, Path(__file__).with_name("letta.lock"))
 LLAMA = Program("llama", "llama.cpp", ("llama.cpp >=9222",), 1200)
 RESTIC = Program("restic", "restic", ("restic >=0.18",), 60)
-PROGRAMS = {program.name: program for program in (POSTGRES, LETTA, LLAMA, RESTIC)}
+HANDS = Program(
+    "hands", "Letta Code and bubblewrap", ("bubblewrap >=0.10",), 600, Path(__file__).with_name("letta-code.lock")
+)
+PROGRAMS = {program.name: program for program in (POSTGRES, LETTA, LLAMA, RESTIC, HANDS)}
 
 
 async def ensure_installed(program: Program, cache: Path, progress: Progress) -> Path:

@@ -10,7 +10,7 @@ from hearth.house.versions import require_version, version_of
 from hearth.memory.blocks import CORE_BLOCKS
 from hearth.models.model import Effort
 from hearth.residents.operations import Adjustment
-from hearth.residents.resident import COLOURS, FEATURES
+from hearth.residents.resident import COLOURS
 from hearth.turns.compaction import summarising_instructions
 from hearth.voice.speaking import PIPER_VOICES
 from hearth.web.context import Answer, House, Named, Talk, steward_name
@@ -139,7 +139,7 @@ async def set_summarising(hearth: House, request: Request, resident: Named, edit
 @router.get("/residents/{name}/tools")
 async def tools_page(hearth: House, request: Request, resident: Named) -> Response:
     tools = tools_of(resident, hearth.models.get(resident.model_id), hearth.footings.toolbox)
-    return pages(request).inside("resident/tools.html", resident=resident, tools=tools, features=FEATURES)
+    return pages(request).inside("resident/tools.html", resident=resident, tools=tools)
 
 
 @router.get("/residents/{name}/look")

@@ -9,8 +9,8 @@ document.addEventListener("change", async ({ target }) => {
   const place = target.closest(".card");
   try {
     const { go, said, job } = await ask(address ?? put, put ? target.files[0] : JSON.parse(target.checked ? on : off));
-    if (go) goTo(go);
-    else show(place, job ? await followJob(place, job) : said, "done");
+    show(place, (job ? await followJob(place, job) : said) ?? "", "done");
+    if (go || "thenReload" in place.dataset) goTo(go ?? location.href);
   } catch (error) {
     if (address) target.checked = !target.checked;
     show(place, error.message, "failed").scrollIntoView({ block: "nearest" });

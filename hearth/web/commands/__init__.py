@@ -6,6 +6,7 @@ from hearth.root import Hearth
 from hearth.web.commands import (
     backups,
     gatherings,
+    hands,
     house,
     letters,
     memory,
@@ -38,6 +39,7 @@ def build_command_app(hearth: Hearth, address: str) -> FastAPI:
         letters,
         pictures,
         gatherings,
+        hands,
     ):
         app.include_router(topic.router)
     return app

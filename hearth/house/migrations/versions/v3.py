@@ -73,5 +73,28 @@ def upgrade() -> None:
         sa.ForeignKeyConstraint(["device"], ["devices.digest"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("device"),
     )
+    op.create_table(
+        "hands_runs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("resident_id", sa.String(), nullable=False),
+        sa.Column("by", sa.String(), nullable=False),
+        sa.Column("started", sa.DateTime(), nullable=False),
+        sa.Column("ended", sa.DateTime(), nullable=True),
+        sa.Column(
+            "ending", sa.Enum("done", "stopped", "over-a-limit", "failed", name="ending", length=32), nullable=True
+        ),
+        sa.Column("outcome", sa.String(), nullable=False),
+        sa.Column("requests", sa.Integer(), nullable=False),
+        sa.Column("tokens", sa.Integer(), nullable=False),
+        sa.Column("task", sa.String(), nullable=False),
+        sa.Column("said", sa.String(), nullable=False),
+        sa.Column("remarks", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("changes", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("details", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["resident_id"], ["residents.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index(op.f("ix_hands_runs_resident_id"), "hands_runs", ["resident_id"], unique=False)
     op.add_column("tidings", sa.Column("conversation_id", sa.String(), nullable=True))
     op.add_column("tidings", sa.Column("about", sa.String(), nullable=True))

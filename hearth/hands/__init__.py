@@ -1,0 +1,1 @@
+"""Letta Code in a bubblewrap cage, working in a resident's workroom."""

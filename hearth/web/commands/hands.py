@@ -1,0 +1,67 @@
+"""Hands."""
+
+from collections.abc import AsyncIterator
+
+import anyio
+from fastapi import APIRouter, Response
+from fastapi.encoders import jsonable_encoder
+
+from hearth.hands.run import HandsRun
+from hearth.house.settings import HandsSettings
+from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.context import House, Named, Text, steward_name
+
+router = APIRouter(prefix="/hands")
+
+
+def _described(run: HandsRun) -> Json:
+    names = ("task", "by", "started", "ended", "ending", "outcome", "said", "remarks", "changes", "requests", "tokens")
+    return dict(jsonable_encoder({"number": run.id, **{name: getattr(run, name) for name in names}}))
+
+
+@router.post("")
+async def start(hearth: House, resident: Named, task: Text) -> Response:
+    number = hearth.hands.start(resident, task, steward_name(hearth)).id
+
+    async def told() -> AsyncIterator[Json]:
+        yield {"number": number}
+        shown: list[Json] = []
+        while number in hearth.hands.tasks:
+            with anyio.move_on_after(0.2):
+                await hearth.hands.tasks.wait(number)
+            for step in hearth.hands.get(resident, number).steps:
+                if (
+                    step.get("output") is not None
+                    and not any(step is each for each in shown)
+                    and number in hearth.hands.tasks
+                ):
+                    shown.append(step)
+                    yield {"step": step}
+        yield {"run": _described(run := hearth.hands.get(resident, number)) | {"steps": run.steps}}
+
+    return lines(told())
+
+
+@router.get("")
+async def list_runs(hearth: House, resident: Named, limit: int) -> list[Json]:
+    return [*map(_described, hearth.hands.runs(resident, min(limit, 10**9)))]
+
+
+@router.get("/run")
+async def show(hearth: House, resident: Named, number: int) -> Json:
+    return _described(run := hearth.hands.get(resident, min(max(number, 0), 2**62))) | {"steps": run.steps}
+
+
+@router.post("/stop")
+async def stop(hearth: House, resident: Named) -> bool:
+    return hearth.hands.stop(resident.id)
+
+
+@router.post("/test")
+async def self_test(hearth: House) -> Response:
+    return lines(job_lines(hearth.jobs.start("Testing the cage", hearth.hands.self_test)))
+
+
+@router.patch("/limits")
+async def set_limits(hearth: House, limits: HandsSettings) -> HandsSettings:
+    return hearth.hands.set_limits(limits, by_command(hearth))
