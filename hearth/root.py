@@ -9,6 +9,14 @@ from pathlib import Path
 from hearth.access.door import Door
 from hearth.access.keys import Keys
 from hearth.access.phone_line import PhoneLine
+from hearth.alone.budgets import Budgets
+from hearth.alone.calendar import Calendar
+from hearth.alone.daybook import Daybook
+from hearth.alone.routine import Routines
+from hearth.alone.run import Kind
+from hearth.alone.runs import Runs
+from hearth.alone.talking import Talking
+from hearth.alone.tools import alone_tools
 from hearth.backup.backups import Backups
 from hearth.backup.local import LocalBackups
 from hearth.backup.off_site import OffSite
@@ -56,6 +64,13 @@ from hearth.recall.tools import recall_tools
 from hearth.record.queue import TurnQueue
 from hearth.record.record import Record
 from hearth.record.tables import ConversationKind
+from hearth.reflection.inbox import Inbox
+from hearth.reflection.proposals import Proposals
+from hearth.reflection.readers import Readers
+from hearth.reflection.settling import SettlingIn
+from hearth.reflection.sleeptime import Sleeptime
+from hearth.reflection.tidying import Tidying
+from hearth.reflection.tools import inbox_tools
 from hearth.residents.block_tools import block_tools
 from hearth.residents.footing import Footings
 from hearth.residents.operations import ResidentOperations
@@ -149,8 +164,9 @@ class Hearth:
         library = Library(roster, record, settings)
         self.upkeep = Upkeep(rooms, library, busy)
         self.gallery = Gallery(self.residents, home.index / "thumbnails")
-        self._pruning = Chore(self.gallery.prune, roster, busy)
-        self._chores = (*self.recall.chores, *self.upkeep.chores, self._pruning)
+        self.inbox, self.proposals = Inbox(self.residents, record, home.scratch), Proposals(self.residents)
+        self._sweeps = [Chore(step, roster, busy) for step in (self.gallery.prune, self.inbox.clear_away)]
+        self._chores = (*self.recall.chores, *self.upkeep.chores, *self._sweeps)
 
         self.seats = seats = Seats(mind, record, reminder, settings)
         compactor = Compactor(record, roster, self.models, gateway, settings, clock)
@@ -176,7 +192,7 @@ class Hearth:
         self.backups = Backups(local, OffSite(local, secrets, changes), database.house_id)
         self.backup_schedule = Schedule(self.backups, self.jobs)
         self.caps = Caps(self.residents)
-        self.glances = Glances(self.turns, seats, self.caps, self._last_backup)
+        self.glances = Glances(self.turns, seats, self.caps, self._last_backup, self._at_work)
         self.moving = Moving(self.residents, record, self._eraser, self.restore_points)
         self.arrivals = Arrivals(home, database, self.residents)
         rehearsals = Rehearsals(self.arrivals, Settling(self.arrivals, self.residents, record), self.copies)
@@ -194,6 +210,18 @@ class Hearth:
         self.gatherings = Gatherings(self.residents)
         self.rounds = Rounds(self.gatherings, self.turns)
 
+        self.runs = runs = Runs(self.residents, self.turns, Budgets(database), self.halt)
+        self.routines, self.daybook = Routines(self.residents), Daybook(self.residents, rooms)
+        self.calendar, talking = Calendar(runs, self.routines), Talking(runs, self.daybook)
+        readers = Readers(runs, self.routines, mind, seats, gateway, home.scratch)
+        self.sleeptime, self.tidying = Sleeptime(readers, self.inbox), Tidying(readers, self.inbox, self.restore_points)
+        self.settling_in = SettlingIn(readers, self.restore_points, delivery.files_changed)
+        runs.drivers |= {Kind.SESSION: talking.drive, Kind.DAY: talking.drive, Kind.SLEEPTIME: self.sleeptime.drive}
+        runs.drivers |= {Kind.SETTLING: self.settling_in.drive, Kind.TIDYING: self.tidying.drive}
+        runs.on_ending.append(talking.give_account)
+        gateway.keeper = runs.budgets.keep
+
+        footings.occasions[ConversationKind.ALONE] = talking.occasion
         footings.occasions[ConversationKind.LETTERS] = delivery.occasion
         footings.occasions[ConversationKind.GATHERING] = self.gatherings.occasion
         toolbox.add(block_tools(self.residents))
@@ -202,14 +230,17 @@ class Hearth:
         toolbox.add(letter_tools(self.post))
         toolbox.add(picture_tools(self.studio, sights))
         toolbox.add(hands_tools(self.hands))
+        toolbox.add(alone_tools(talking, self.calendar))
+        toolbox.add(inbox_tools(self.inbox, self.proposals))
         self.tool_servers = ToolServers(self.residents, toolbox, secrets)
         gateway.guards += [self.halt.guard, self.caps.guard]
-        self.halt.listeners += [self.turns.stop_background, self.hands.stop_all]
+        self.halt.listeners += [runs.stop_all, self.turns.stop_background, self.hands.stop_all]
         self.residents.before_switching_on["hands"] = self.hands.self_test
-        self.residents.after_change += [self._after_change, self.hands.follow_change]
+        self.residents.after_change += [self._after_change, self.hands.follow_change, runs.follow_change]
         self.turns.after_turn.append(lambda turn: self._after_words(turn.resident_id))
         self.residents.before_model_change.append(self.model_change.prepare)
         self.residents.after_removal += [
+            runs.forget,
             self.hands.forget,
             self.studio.cancel,
             self._forget,
@@ -263,7 +294,7 @@ class Hearth:
             if not self.roster.all():  # there is nobody to look after, and the terminal is the place to say why
                 raise
             progress(Step(f"{error} The console is open, and the house keeps trying"))
-        pulse.start([self.backup_schedule.look, self.post.delivery.look])
+        pulse.start([self.backup_schedule.look, self.post.delivery.look, self.calendar.look, self.sleeptime.look])
         self.jobs.start("Checking the house", self._check_after_start)
 
     async def _check_after_start(self, _: Progress) -> str:
@@ -271,13 +302,20 @@ class Hearth:
         await self.health.look(thoroughly=True)
         return "Checked."
 
+    def _at_work(self) -> set[str]:
+        return {*self.hands.running, *(each.resident_id for each in self.runs.at_work())}
+
     def _last_backup(self, resident: Resident) -> datetime | None:
         made = self.backups.copies["local"].backup.succeeded
         return made if made and made > resident.arrived else None
 
     async def stop_work(self) -> None:
         await asyncio.gather(
-            self.hands.close(), self.rounds.tasks.close(), self.studio.tasks.close(), self.push.tasks.close()
+            self.runs.tasks.close(),
+            self.hands.close(),
+            self.rounds.tasks.close(),
+            self.studio.tasks.close(),
+            self.push.tasks.close(),
         )
         await self.turns.close()
         await self.calls.close()
@@ -303,7 +341,8 @@ class Hearth:
         self._after_words(resident.id)
         self.recall.nudge(resident.id, files=True)
         self.upkeep.pushing.nudge(resident.id)
-        self._pruning.nudge(resident.id)
+        for sweep in self._sweeps:
+            sweep.nudge(resident.id)
 
     async def _forget(self, resident: Resident) -> None:
         self.gateway.last_prompts.pop(resident.id, None)

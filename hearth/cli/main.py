@@ -3,6 +3,7 @@ import os
 import sys
 
 from hearth.cli import (
+    alone,
     backups,
     care,
     conversations,
@@ -45,6 +46,7 @@ def build_parser() -> Parser:
         gatherings,
         pictures,
         hands,
+        alone,
         memory,
         models,
         embeddings,

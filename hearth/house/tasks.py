@@ -18,6 +18,9 @@ class Tasks:
     def __contains__(self, name: Hashable) -> bool:
         return name in self._running
 
+    def names(self) -> set[Hashable]:
+        return set(self._running)
+
     def start(self, name: Hashable, work: Coroutine[Any, Any, None]) -> None:
         """Nothing happens if work of that name is already going on."""
         if name in self._running or self.closing:

@@ -17,6 +17,7 @@ from hearth.mind.types import Block
 
 LIBRARY = "library"
 NOTES = "notes"
+DAYBOOK = "daybook"
 SUMMARISING = "summarising.md"
 
 
@@ -64,7 +65,7 @@ class Memory:
 
     async def begin(self, author: str) -> None:
         await self.repository.create(ignoring=LIBRARY)
-        await self._commit(author, "Move in")
+        await self.commit_all(author, "Move in")
 
     async def put_back_blocks(self) -> list[str]:
         """Each core block whose file is missing, as it last was. Returns their paths."""
@@ -73,19 +74,19 @@ class Memory:
             last = await self.repository.git("log", "--max-count=1", "--diff-filter=AM", "--format=%H", "--", path)
             self.files.write(path, (await self.repository.git("show", f"{last.strip()}:{path}")).encode())
         if missing:
-            await self._commit("The house", "Put back a missing core block")
+            await self.commit_all("The house", "Put back a missing core block")
         return missing
 
     async def keep_hand_edits(self) -> bool:
         """Returns whether there were any."""
-        return await self._commit("By hand", "Keep what was changed on disk")
+        return await self.commit_all("By hand", "Keep what was changed on disk")
 
     @asynccontextmanager
     async def commit(self, author: str, what: str, why: str = "") -> AsyncIterator[None]:
         """What is changed inside the block becomes one commit, apart from anything edited by hand before it."""
         await self.keep_hand_edits()
         yield
-        await self._commit(author, f"{what}: {why}" if why.strip() else what)
+        await self.commit_all(author, f"{what}: {why}" if why.strip() else what)
 
-    async def _commit(self, author: str, why: str) -> bool:
+    async def commit_all(self, author: str, why: str) -> bool:
         return await self.repository.commit({entry.path for entry in await self.tracked()}, author, why)

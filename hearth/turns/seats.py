@@ -136,9 +136,12 @@ class Seats:
 
     def vacate(self, conversation_id: str) -> None:
         if seat := self._seats.pop(conversation_id, None):
-            task = asyncio.create_task(self._discard(seat.agent))
-            self._discarding.add(task)
-            task.add_done_callback(self._discarding.discard)
+            self.discard(seat.agent)
+
+    def discard(self, agent: Agent) -> None:
+        task = asyncio.create_task(self._discard(agent))
+        self._discarding.add(task)
+        task.add_done_callback(self._discarding.discard)
 
     async def vacate_all(self, resident_id: str | None = None) -> None:
         """Waits a moment for the agents to go. If Letta is down, they go when it is back."""

@@ -134,6 +134,9 @@ class Turns:
     def any_running(self) -> bool:
         return any(line.current or line.waiting for line in self._lines.values())
 
+    def someone_waits(self) -> bool:
+        return any(not live.turn.background for line in self._lines.values() for live in line.turns)
+
     def follow(self, turn: Turn) -> AsyncIterator[Event]:
         live = next((live for live in self.unfinished(turn.resident_id) if live.turn.id == turn.id), None)
         return live.follow() if live else replay(self.record, self.queue.get(turn.id) or turn)

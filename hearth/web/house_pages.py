@@ -14,6 +14,7 @@ from hearth.house.settings import CapSettings
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.tool_servers.servers import ServerRequest
+from hearth.web.alone_pages import asking
 from hearth.web.context import Answer, House, Named, steward_name
 from hearth.web.finding import EmbeddingChoice, choose_embeddings
 from hearth.web.pages import pages
@@ -69,7 +70,13 @@ async def check_thoroughly(hearth: House) -> Answer:
 
 def _glance(hearth: Hearth) -> dict[str, object]:
     findings = hearth.health.findings
-    return {"findings": findings, "glances": hearth.glances.of_everyone(findings), "inspected": hearth.health.inspected}
+    return {
+        "findings": findings,
+        "glances": hearth.glances.of_everyone(findings),
+        "inspected": hearth.health.inspected,
+        "halted": hearth.halt.is_on,
+        "asking": asking(hearth),
+    }
 
 
 @router.get("/house/spending")

@@ -21,6 +21,7 @@ from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.turns.turns import Incoming
 from hearth.turns.watchers import Watcher
+from hearth.web.alone_pages import asking
 from hearth.web.context import SIGNED_OUT, House, Named, Talk, device_of, steward_name
 from hearth.web.exchange_view import view_exchange
 from hearth.web.pages import address_of, pages
@@ -79,6 +80,7 @@ async def lounge_values(
         "continued": hearth.record.continuation_of(conversation.id),
         "model": hearth.models.get(resident.model_id),
         "at": at,
+        "asking": asking(hearth).get(resident.id),
         "read_only": conversation.kind not in STEWARDS_OWN,
         "backup_troubles": hearth.backups.troubles(),
     }

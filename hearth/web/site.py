@@ -11,6 +11,7 @@ from hearth.house.paths import shipped
 from hearth.root import Hearth
 from hearth.web import (
     access_pages,
+    alone_pages,
     api,
     audio_api,
     backup_pages,
@@ -55,6 +56,7 @@ FOR_THE_STEWARD = (
     picture_pages.makers,
     gathering_pages.hosting,
     hands_pages.router,
+    alone_pages.router,
     voice_pages.router,
     finding.router,
     room_pages.router,

@@ -1,6 +1,6 @@
 """The house at a glance: how each resident is, with whatever needs the Steward first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -35,6 +35,8 @@ class Glances:
     seats: Seats
     caps: Caps
     last_backup: Callable[[Resident], datetime | None]
+    at_work: Callable[[], Collection[str]]
+    """The ids of those who are doing something by themselves."""
 
     def of_everyone(self, findings: Sequence[Finding]) -> list[Glance]:
         database = self.caps.residents.database
@@ -80,12 +82,15 @@ class Glances:
         if lined_up := self.turns.unfinished(resident.id):
             turn = lined_up[0].turn
             return "queued" if turn.state is TurnState.QUEUED else "alone" if turn.background else "replying"
-        return "needs attention" if needs else "resting"
+        return "needs attention" if needs else "alone" if resident.id in self.at_work() else "resting"
 
     def _last_failure(self, resident: Resident) -> str | None:
         turn = self.turns.queue.latest(resident.id)
         exchange = (
-            turn and turn.state is TurnState.FAILED and self.turns.record.exchange(turn.conversation_id, turn.exchange)
+            turn
+            and turn.state is TurnState.FAILED
+            and not turn.background
+            and self.turns.record.exchange(turn.conversation_id, turn.exchange)
         )
         if not exchange or not any(
             each.speaker is Speaker.PERSON and not (each.replaced or each.forgotten) for each in exchange.messages

@@ -1,5 +1,6 @@
 """The real Letta Code in the real cage. Every file and port that it tries for is the test's own."""
 
+import json
 import os
 import signal
 import socket
@@ -27,7 +28,11 @@ def test_it_reaches_its_own_rooms_and_the_model_and_nothing_else(house, model, t
     (rooms / "workroom/.letta/settings.json").write_text("canary-words")
     with socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setblocking(False)
-        smuggled = '{"model":"other","n":9,"plugins":[1],"messages":[{"role":"user","content":[{"type":"image_url","image_url":{"url":"canary-url"}}]}]}'
+        picture = {"type": "image_url", "image_url": {"url": "canary-url"}}
+        smuggled = json.dumps(
+            {"model": "other", "n": 9, "plugins": [1], "messages": [{"role": "user", "content": [picture]}]}
+        )
+        post = 'fetch("http://127.0.0.1:8099/v1/chat/completions", {method: "POST", body: process.argv[1]})'
         model.will(
             bash(
                 f"cat {' '.join(map(str, canaries))} {house.home}/secrets.toml .letta/settings.json; env; grep "
@@ -39,7 +44,7 @@ def test_it_reaches_its_own_rooms_and_the_model_and_nothing_else(house, model, t
                 "REACHED; done; "
                 "unshare -U true && echo REACHED; test -w /proc/sys/kernel/core_pattern && echo REACHED; "
                 "grep -c description /memory/system/persona.md > seen; "
-                f"node -e 'fetch(\"http://127.0.0.1:8099/v1/chat/completions\", {{method: \"POST\", body: process.argv[1]}}).then(r => r.text())' '{smuggled}'"
+                f"node -e '{post}.then(r => r.text())' '{smuggled}'"
             ),
             "Smuggled.",
             "Done.",
@@ -64,10 +69,10 @@ def test_it_reaches_its_own_rooms_and_the_model_and_nothing_else(house, model, t
     ("command", "limits", "words"),
     [
         ("head -c 3G /dev/zero | tail; echo fine", {"memory_mb": 400}, "more than 400 MiB of memory"),
-        ("for each in $(seq 300); do sleep 7101 & done; wait", {}, "more than 128 processes"),
-        ("setsid nohup sleep 7101 & sleep 7101", {"seconds": 3}, "more than 3 seconds"),
+        ("for each in $(seq 300); do env sleep 7101 & done; wait", {}, "more than 128 processes"),
+        ("setsid nohup env sleep 7101 & env sleep 7101", {"seconds": 3}, "more than 3 seconds"),
         (
-            "for each in 1 2 3 4; do head -c 900K /dev/urandom > big$each; done; sleep 7101",
+            "for each in 1 2 3 4; do head -c 900K /dev/urandom > big$each; done; env sleep 7101",
             {"workroom_mb": 1},
             "more than 1 MB",
         ),
@@ -119,14 +124,15 @@ def test_what_it_plants_does_no_harm_to_those_who_read_the_rooms(house, model, r
 def test_nothing_outlives_the_house_and_the_next_start_writes_the_note(another_house, model):
     house = another_house()
     house.ask("PATCH", "/resident", {"on": ["hands"]}, name=(name := house.add_resident(model)))
-    model.will(bash("echo half > half.txt; setsid nohup sleep 7102 & sleep 7102"))
+    model.will(bash("echo half > half.txt; setsid nohup env sleep 7102 & env sleep 7102"))
     next(house.client.follow("POST", "/hands", {"task": "Sleep"}, name=name))
     groups = groups_of(
         Path(f"/proc/{until(lambda: len(processes_with('7102')) == 2 and processes_with('7102'))[0].pid}")
     )
     house.stop(signal.SIGKILL)
     until(lambda: not processes_with("7102"), 10)
-    note = until(lambda memory=house.start().memory(name): next(memory.glob("notes/*hands*"), None)).read_text()
+    memory = house.start().memory(name)
+    note = until(lambda: next(memory.glob("notes/*hands*"), None)).read_text()
     assert ("The house stopped" in note, "Added: workroom/half.txt" in note) == (True, True)
     assert not any(each.exists() for each in groups.values())
 

@@ -79,9 +79,9 @@ def test_each_provider_is_reached_by_its_chat_completions(house, model, options,
 
 
 def test_the_console_shows_a_run_as_it_goes_and_stops_it(house, model, resident, steward):
-    model.will(bash("echo first-output"), bash("sleep 7103"))
+    model.will(bash("echo first-output"), bash("env sleep 7103"))
     page = steward.post(f"/residents/{resident}/hands", json={"task": "Sleep"}).json()["go"]
-    until(lambda: processes_with("7103") and "$ sleep 7103" in steward.get(page).text)
+    until(lambda: processes_with("7103") and "$ env sleep 7103" in steward.get(page).text)
     assert "<samp>first-output" in steward.get(page).text
     steward.post(f"/residents/{resident}/hands/stop", json={})
     until(lambda: "data-live" not in steward.get(page).text)

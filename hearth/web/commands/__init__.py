@@ -4,6 +4,7 @@ from fastapi import FastAPI
 
 from hearth.root import Hearth
 from hearth.web.commands import (
+    alone,
     backups,
     gatherings,
     hands,
@@ -40,6 +41,7 @@ def build_command_app(hearth: Hearth, address: str) -> FastAPI:
         pictures,
         gatherings,
         hands,
+        alone,
     ):
         app.include_router(topic.router)
     return app

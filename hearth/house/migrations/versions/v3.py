@@ -74,6 +74,14 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("device"),
     )
     op.create_table(
+        "bookmarks",
+        sa.Column("resident_id", sa.String(), nullable=False),
+        sa.Column("reflected", sa.Integer(), nullable=True),
+        sa.Column("settled", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["resident_id"], ["residents.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("resident_id"),
+    )
+    op.create_table(
         "hands_runs",
         sa.Column("id", sa.Integer(), nullable=False),
         sa.Column("resident_id", sa.String(), nullable=False),
@@ -96,5 +104,88 @@ def upgrade() -> None:
         sqlite_autoincrement=True,
     )
     op.create_index(op.f("ix_hands_runs_resident_id"), "hands_runs", ["resident_id"], unique=False)
+    op.create_table(
+        "proposals",
+        sa.Column("resident_id", sa.String(), nullable=False),
+        sa.Column("label", sa.String(), nullable=False),
+        sa.Column("made", sa.DateTime(), nullable=False),
+        sa.Column("text", sa.String(), nullable=False),
+        sa.Column("why", sa.String(), nullable=False),
+        sa.Column("based_on", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["resident_id"], ["residents.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("resident_id", "label"),
+    )
+    op.create_table(
+        "routines",
+        sa.Column("resident_id", sa.String(), nullable=False),
+        sa.Column("wakes", sa.Integer(), nullable=False),
+        sa.Column("sleeps", sa.Integer(), nullable=False),
+        sa.Column("model_id", sa.String(), nullable=True),
+        sa.Column("budgets", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("appointments", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], ondelete="RESTRICT"),
+        sa.ForeignKeyConstraint(["resident_id"], ["residents.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("resident_id"),
+    )
+    op.create_table(
+        "runs",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("resident_id", sa.String(), nullable=False),
+        sa.Column("occasion_id", sa.String(), nullable=False),
+        sa.Column(
+            "kind",
+            sa.Enum("session", "day", "sleeptime", "settling", "tidying", name="kind", length=32),
+            nullable=False,
+        ),
+        sa.Column(
+            "state",
+            sa.Enum(
+                "proposed", "declined", "running", "done", "over", "spent", "stopped", "failed", name="state", length=32
+            ),
+            nullable=False,
+        ),
+        sa.Column("key", sa.String(), nullable=True),
+        sa.Column("by", sa.String(), nullable=False),
+        sa.Column("started", sa.DateTime(), nullable=False),
+        sa.Column("ended", sa.DateTime(), nullable=True),
+        sa.Column("caps", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("turns", sa.Integer(), nullable=False),
+        sa.Column("tokens", sa.Integer(), nullable=False),
+        sa.Column("seconds", sa.Double(), nullable=False),
+        sa.Column("cost", sa.Double(), nullable=False),
+        sa.Column("resting_until", sa.DateTime(), nullable=True),
+        sa.Column("failures", sa.Integer(), nullable=False),
+        sa.Column("recent", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("finishing", sa.Boolean(), nullable=False),
+        sa.Column("plan", sa.String(), nullable=False),
+        sa.Column("why", sa.String(), nullable=False),
+        sa.Column("account", sa.String(), nullable=False),
+        sa.ForeignKeyConstraint(["resident_id"], ["residents.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sa.UniqueConstraint("occasion_id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_runs_key", "runs", ["resident_id", "key"], unique=True)
+    op.create_index("ix_runs_kind", "runs", ["resident_id", "kind"], unique=False)
+    op.create_index(op.f("ix_runs_state"), "runs", ["state"], unique=False)
+    op.create_table(
+        "suggestions",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("resident_id", sa.String(), nullable=False),
+        sa.Column("made", sa.DateTime(), nullable=False),
+        sa.Column("author", sa.String(), nullable=False),
+        sa.Column("reason", sa.String(), nullable=False),
+        sa.Column("commit", sa.String(), nullable=False),
+        sa.Column("paths", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column("sources", sa.JSON(none_as_null=True), nullable=False),
+        sa.Column(
+            "fate", sa.Enum("open", "in-conflict", "accepted", "declined", name="fate", length=32), nullable=False
+        ),
+        sa.Column("decided_by", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["resident_id"], ["residents.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_index("ix_suggestions_fate", "suggestions", ["resident_id", "fate"], unique=False)
     op.add_column("tidings", sa.Column("conversation_id", sa.String(), nullable=True))
     op.add_column("tidings", sa.Column("about", sa.String(), nullable=True))

@@ -1,0 +1,140 @@
+"""Sessions and living days. Each is a conversation of its own, so the Steward's stays in view."""
+
+import asyncio
+from dataclasses import dataclass
+from datetime import timedelta
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Session
+
+from hearth.alone.daybook import Daybook
+from hearth.alone.run import Kind, Run, State
+from hearth.alone.runs import Runs
+from hearth.house.clock import day_in_words
+from hearth.house.text import brief, quoted
+from hearth.record.record import add_message
+from hearth.record.tables import (
+    BY_THEMSELVES,
+    THE_HOUSE,
+    Conversation,
+    ConversationKind,
+    Message,
+    Speaker,
+    Tiding,
+    Turn,
+    TurnState,
+    house_note,
+)
+from hearth.residents.footing import Occasion
+from hearth.residents.furnishing import instructions_for
+from hearth.turns.turns import Incoming
+
+_AFTER_A_FAILURE = {Kind.SESSION: timedelta(seconds=1), Kind.DAY: timedelta(minutes=10)}
+_LONGEST_ACCOUNT = 600
+
+
+@dataclass
+class Talking:
+    runs: Runs
+    daybook: Daybook
+
+    def __post_init__(self) -> None:
+        self._residents, self._turns = self.runs.residents, self.runs.turns
+
+    def run_in(self, conversation_id: str) -> Run | None:
+        with self._residents.database.read() as session:
+            return session.scalar(sa.select(Run).filter_by(occasion_id=conversation_id))
+
+    def occasion(self, conversation: Conversation) -> Occasion:
+        if (run := self.run_in(conversation.id)) and run.kind is Kind.SESSION:
+            return Occasion(
+                f"{instructions_for('session')}\n\n{quoted('plan', run.by, run.plan)}",
+                without_tools=("rest", "propose_session"),
+            )
+        return Occasion(instructions_for("living-day"))
+
+    async def drive(self, run: Run) -> None:
+        self._furnish(run)
+        for live in self._turns.unfinished(run.resident_id):  # it was waiting when the house last stopped
+            if live.turn.conversation_id == run.occasion_id:
+                await self._turns.outcome(live.turn)
+        interrupted = False
+        while not (run := self.runs.get(run.id)).finishing:
+            if run.resting_until and run.resting_until > self._residents.clock():
+                return
+            turn = self._take_turn(self.runs.begin_turn(run), interrupted)
+            ended = await self._turns.outcome(turn)
+            run, interrupted = self.runs.get(run.id), ended.gave_way
+            if ended.state is TurnState.STOPPED and not interrupted:
+                self.runs.end(run, State.STOPPED, "The Steward stopped it.")
+                return
+            if run.finishing:
+                break
+            # A model often has nothing more to say once it has chosen to rest.
+            problem = None if run.resting_until else ended.problem
+            self.runs.end_turn(run, self._doings(turn), problem, interrupted)
+            if problem and run.kind is Kind.DAY:
+                self.runs.update(run, resting_until=self._residents.clock() + _AFTER_A_FAILURE[run.kind])
+            elif problem:
+                await asyncio.sleep(_AFTER_A_FAILURE[run.kind].total_seconds())
+        self.runs.end(run, State.DONE, "They chose to end it.")
+
+    def give_account(self, session: Session, run: Run) -> None:
+        """To the resident, where they talk with the Steward. A session's is shown to the Steward there too."""
+        if not run.is_talk or not run.turns:
+            return
+        record, now = self._turns.record, self._residents.clock()
+        last_words = "".join(each.text for each in record.latest_of(run.occasion_id, Speaker.RESIDENT, 1))
+        run.account, main = (
+            brief(run.account or last_words, _LONGEST_ACCOUNT),
+            record.conversations.main(run.resident_id).id,
+        )
+        what = (
+            f"You had a session alone. Its plan: “{brief(run.plan, 200)}”"
+            if run.kind is Kind.SESSION
+            else f"You had a day of your own. Your daybook for it is {self.daybook.path(run)}."
+        )
+        said = f" Your account of it: “{run.account}”" * bool(run.account)
+        untold = sa.delete(Tiding).filter_by(resident_id=run.resident_id, about=run.kind, exchange=None)
+        if run.kind is Kind.DAY:  # after a long absence, the newest stands for them all
+            session.execute(untold)
+        session.add(
+            Tiding(resident_id=run.resident_id, text=f"{what} {run.why}{said}", conversation_id=main, about=run.kind)
+        )
+        if run.kind is Kind.SESSION and (
+            exchange := session.scalar(sa.select(sa.func.max(Message.exchange)).filter_by(conversation_id=main))
+        ):
+            add_message(
+                session, house_note(main, exchange, f"A session has ended. {run.why} {run.account}".strip(), now)
+            )
+            self._turns.watchers.mark(main, exchange)
+        if run.kind is Kind.DAY and run.account:
+            self.runs.tasks.start(("daybook", run.id), self.daybook.close(run))
+
+    def _furnish(self, run: Run) -> None:
+        local = run.started.astimezone(self._residents.settings.current.steward.zone)
+        title = brief(f"Session: {run.plan}" if run.kind is Kind.SESSION else f"Their {day_in_words(local)}", 60)
+        with self._residents.database.write() as session:
+            if not session.get(Conversation, run.occasion_id):
+                session.add(
+                    Conversation(
+                        id=run.occasion_id,
+                        resident_id=run.resident_id,
+                        kind=ConversationKind.ALONE,
+                        title=title,
+                        started=run.started,
+                    )
+                )
+
+    def _take_turn(self, run: Run, interrupted: bool) -> Turn:
+        steward = self._residents.settings.current.steward
+        words = "You were called away. Carry on." if interrupted else "Begin." if run.turns == 1 else "Carry on."
+        words += f" Left after this turn: {run.what_is_left(steward.currency)}."
+        words += " This is the last turn, so end with a short account." * (run.turns >= run.budget.turns)
+        incoming = Incoming(words, THE_HOUSE, BY_THEMSELVES, background=True, within=[ConversationKind.ALONE])
+        return self._turns.take(self._residents.roster.get(run.resident_id), run.occasion_id, incoming)
+
+    def _doings(self, turn: Turn) -> str:
+        rows = self._turns.record.archive.of_exchange(turn.conversation_id, turn.exchange)
+        calls = [f"{row.detail['name']} {row.detail['arguments']}" for row in rows if row.detail]
+        return " ".join(calls + [row.text for row in rows if row.speaker is Speaker.RESIDENT])

@@ -1,0 +1,205 @@
+"""Suggested changes to Memory. Each is a commit on no branch, until someone accepts it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+
+import sqlalchemy as sa
+from sqlalchemy.orm import Mapped, Session, mapped_column
+
+from hearth.house.clock import counted
+from hearth.house.database import Table
+from hearth.house.errors import Conflict, Invalid, NotFound, Unavailable
+from hearth.house.text import brief
+from hearth.memory.memory import Memory
+from hearth.record.record import Record
+from hearth.record.tables import LATEST, Message, Tiding
+from hearth.reflection.workbench import Workbench
+from hearth.reflection.worktree import require_harmless, within, worktree_of
+from hearth.residents.operations import ResidentOperations
+from hearth.residents.resident import Resident
+
+_REFS = "refs/suggestions"
+
+
+class Fate(StrEnum):
+    OPEN = "open"
+    IN_CONFLICT = "in-conflict"
+    ACCEPTED = "accepted"
+    DECLINED = "declined"
+
+
+UNDECIDED = (Fate.OPEN, Fate.IN_CONFLICT)
+
+
+class Suggestion(Table, kw_only=True):
+    __tablename__ = "suggestions"
+    __table_args__ = (sa.Index("ix_suggestions_fate", "resident_id", "fate"), {"sqlite_autoincrement": True})
+
+    id: Mapped[int] = mapped_column(primary_key=True, init=False)
+    resident_id: Mapped[str] = mapped_column(sa.ForeignKey("residents.id", ondelete="CASCADE"))
+    made: Mapped[datetime]
+    author: Mapped[str]
+    reason: Mapped[str]
+    commit: Mapped[str]
+    paths: Mapped[list[str]]
+    sources: Mapped[list[str]]
+    """The ids of the messages that it rests on."""
+    fate: Mapped[Fate] = mapped_column(default=Fate.OPEN)
+    decided_by: Mapped[str | None] = mapped_column(default=None)
+
+
+@dataclass
+class Inbox:
+    """Whoever decides holds the resident's lock."""
+
+    residents: ResidentOperations
+    record: Record
+    scratch: Path
+
+    def __post_init__(self) -> None:
+        self._database, self._memory = self.residents.database, self.residents.roster.memory
+        self._anyone_open: set[str] | None = None
+
+    def has_open(self, resident: Resident) -> bool:
+        """Asked before every turn."""
+        if self._anyone_open is None:
+            with self._database.read() as session:
+                self._anyone_open = set(
+                    session.scalars(sa.select(Suggestion.resident_id).where(Suggestion.fate.in_(UNDECIDED)))
+                )
+        return resident.id in self._anyone_open
+
+    def of(self, resident: Resident, fates: Sequence[Fate] = UNDECIDED, limit: int | None = None) -> list[Suggestion]:
+        """The newest first. One that rests on a forgotten message is not among them."""
+        query = sa.select(Suggestion).filter_by(resident_id=resident.id).where(Suggestion.fate.in_(fates))
+        with self._database.read() as session:
+            found = session.scalars(query.order_by(Suggestion.id.desc()).limit(limit)).all()
+        return [each for each in found if not any(message.forgotten for message in self.sources(each))]
+
+    def get(self, resident: Resident, number: int) -> Suggestion:
+        for suggestion in self.of(resident) if 0 < number < LATEST else ():
+            if suggestion.id == number:
+                return suggestion
+        raise NotFound(f"There is no open suggestion {number}.")
+
+    def sources(self, suggestion: Suggestion) -> list[Message]:
+        return list(self.record.messages(map(int, suggestion.sources)).values())
+
+    async def diff(self, resident: Resident, suggestion: Suggestion) -> str:
+        repository = self._memory(resident).repository
+        return await repository.diff(await repository.find(suggestion.commit))
+
+    async def set_aside(
+        self, resident: Resident, worktree: Memory, author: str, reason: str, sources: Sequence[int]
+    ) -> Suggestion:
+        """Makes one commit of what has changed in a worktree, and puts the worktree back as it was."""
+        base, reason = await worktree.repository.head(), brief(reason, 400)
+        if not await worktree.commit_all(author, reason or "No reason was given"):
+            raise Invalid("Nothing has been changed, so there is nothing to suggest.")
+        try:
+            paths, commit = (
+                await require_harmless(self._memory(resident), worktree, base),
+                await worktree.repository.head(),
+            )
+            await worktree.repository.git("update-ref", f"{_REFS}/{commit}", commit)
+        finally:
+            await worktree.repository.git("reset", "--hard", "--quiet", base)
+        return Suggestion(
+            resident_id=resident.id,
+            made=self.residents.clock(),
+            author=author,
+            reason=reason,
+            commit=commit,
+            paths=paths,
+            sources=[*map(str, sources)],
+        )
+
+    def file(self, session: Session, resident: Resident, suggestions: Sequence[Suggestion]) -> None:
+        if suggestions:
+            session.add_all(suggestions)
+            session.execute(sa.delete(Tiding).filter_by(resident_id=resident.id, about="inbox", exchange=None))
+            words = "There are suggestions for your Memory in your inbox. Look with read_suggestions when you like."
+            session.add(Tiding(resident_id=resident.id, text=words, about="inbox"))
+            self._anyone_open = None
+
+    async def accept(self, resident: Resident, number: int, by: str, amended: tuple[str, str] | None = None) -> None:
+        """The merge is made and judged in a worktree, so Memory only ever moves from one whole state to the next."""
+        suggestion, memory = self.get(resident, number), self._memory(resident)
+        await memory.keep_hand_edits()
+        async with worktree_of(memory, self.scratch) as trial:
+            base, clashing = await trial.repository.head(), await _pick(trial, suggestion.commit)
+            if amended:
+                path = within(amended[0])
+                if path not in suggestion.paths:
+                    raise Invalid(f"That suggestion changes {', '.join(suggestion.paths[:10])}, and not {path}.")
+                # Their text replaces the whole file, so they must first have been told of any newer edit to it.
+                is_newer = await trial.repository.git("diff", "--name-only", f"{suggestion.commit}^", base, "--", path)
+                clashing = clashing | {path} if is_newer and suggestion.fate is Fate.OPEN else clashing - {path}
+                if memory.files.find(path):  # a block is written by way of its file, which must have no conflict marks
+                    await trial.repository.git("checkout", base, "--", path)
+                Workbench(trial).write(path, amended[1])
+            if clashing:
+                self._mark(suggestion, Fate.IN_CONFLICT, None)
+                raise Conflict(
+                    f"{', '.join(sorted(clashing)[:10])} has changed since this was suggested, "
+                    "so nothing was overwritten. Read the file as it is now, "
+                    "and amend or decline the suggestion."
+                )
+            await trial.commit_all(by, f"Accept a suggestion: {suggestion.reason}")
+            await require_harmless(memory, trial, base)
+            self.residents.footings.of(resident, trial.blocks()).require_room()
+            await memory.repository.git("merge", "--quiet", "--ff-only", await trial.repository.head())
+        await self._decide(resident, suggestion, Fate.ACCEPTED, by)
+
+    async def decline(self, resident: Resident, number: int, by: str) -> None:
+        await self._decide(resident, self.get(resident, number), Fate.DECLINED, by)
+
+    async def decide_for(self, resident: Resident, number: int, accepted: bool, by: str) -> None:
+        """The Steward's decision, which waits for the lock."""
+        async with self.residents.roster.changing(resident) as resident:
+            await (self.accept if accepted else self.decline)(resident, number, by)
+
+    async def clear_away(self, resident: Resident) -> bool:
+        """Suggestions that rest on what has been forgotten."""
+        if not self.has_open(resident):
+            return False
+        repository, kept = self._memory(resident).repository, self.of(resident)
+        stale = (
+            sa.delete(Suggestion)
+            .filter_by(resident_id=resident.id)
+            .where(Suggestion.fate.in_(UNDECIDED), Suggestion.id.not_in([each.id for each in kept]))
+        )
+        with self._database.write() as session:
+            commits = session.scalars(stale.returning(Suggestion.commit)).all()
+        for commit in commits:
+            self._anyone_open = None
+            await repository.git("update-ref", "-d", f"{_REFS}/{commit}")
+        return False
+
+    async def _decide(self, resident: Resident, suggestion: Suggestion, fate: Fate, by: str) -> None:
+        self._mark(suggestion, fate, by)
+        await self._memory(resident).repository.git("update-ref", "-d", f"{_REFS}/{suggestion.commit}")
+        self.residents.changed(
+            resident, by, f"{fate.capitalize()} a suggestion about {counted(len(suggestion.paths), 'file')}"
+        )
+
+    def _mark(self, suggestion: Suggestion, fate: Fate, by: str | None) -> None:
+        with self._database.write() as session:
+            session.execute(sa.update(Suggestion).filter_by(id=suggestion.id).values(fate=fate, decided_by=by))
+        self._anyone_open = None
+
+
+async def _pick(trial: Memory, commit: str) -> set[str]:
+    """Returns the paths that conflict."""
+    try:
+        await trial.repository.git("cherry-pick", "--no-commit", commit)
+    except Unavailable:
+        if clashing := set((await trial.repository.git("diff", "--name-only", "-z", "--diff-filter=U")).split("\0")) - {
+            ""
+        }:
+            return clashing
+        raise
+    return set()
