@@ -21,6 +21,8 @@ from hearth.backup.backups import Backups
 from hearth.backup.local import LocalBackups
 from hearth.backup.off_site import OffSite
 from hearth.backup.schedule import Schedule
+from hearth.clients.callers import Callers
+from hearth.clients.visits import Visits
 from hearth.gatherings.gathering import Gatherings
 from hearth.gatherings.rounds import Rounds
 from hearth.hands.aftermath import Aftermath
@@ -38,6 +40,7 @@ from hearth.house.pulse import Pulse
 from hearth.house.settings import SettingsFile, open_secrets
 from hearth.letters.delivery import Delivery
 from hearth.letters.desk import Desk
+from hearth.letters.luggage import LetterLuggage
 from hearth.letters.outgoing import collect
 from hearth.letters.permissions import Permissions
 from hearth.letters.post import Post
@@ -78,6 +81,9 @@ from hearth.residents.resident import Resident, Standing
 from hearth.residents.roster import Roster
 from hearth.residents.tools import Toolbox
 from hearth.restore_points.points import RestorePoints
+from hearth.robot.line import RobotLine
+from hearth.robot.robots import Robots
+from hearth.robot.tools import robot_tools
 from hearth.rooms.library import Library
 from hearth.rooms.rooms import Rooms
 from hearth.rooms.stewarding import Stewarding
@@ -85,6 +91,9 @@ from hearth.rooms.tools import RoomTools
 from hearth.rooms.upkeep import Upkeep
 from hearth.runtime.letta import OwnLetta
 from hearth.runtime.programs import RESTIC, ensure_installed
+from hearth.telegram.answering import Answering
+from hearth.telegram.line import TelegramLine
+from hearth.telegram.outbox import Outbox
 from hearth.threshold.arrivals import Arrivals
 from hearth.threshold.crossing import Crossing
 from hearth.threshold.moving import Moving
@@ -125,7 +134,6 @@ class Hearth:
         self.jobs = Jobs()
         self.door = Door(database, secrets, changes, clock)
         self.phone_line = PhoneLine(settings, self.door, changes, clock, home.certificates)
-        self.keys = Keys(database, changes, clock)
 
         server: LettaServer
         if url := settings.current.mind.url:
@@ -146,6 +154,7 @@ class Hearth:
         self.record, queue, toolbox = Record(database), TurnQueue(database), Toolbox()
         record = self.record
         self.roster = roster = Roster(database, home)
+        self.keys = Keys(database, roster, changes, clock)
         self.footings = footings = Footings(roster, self.models, toolbox, settings)
         self.residents = ResidentOperations(
             database, roster, self.models, footings, queue, settings, secrets, changes, clock
@@ -195,7 +204,9 @@ class Hearth:
         self.glances = Glances(self.turns, seats, self.caps, self._last_backup, self._at_work)
         self.moving = Moving(self.residents, record, self._eraser, self.restore_points)
         self.arrivals = Arrivals(home, database, self.residents)
-        rehearsals = Rehearsals(self.arrivals, Settling(self.arrivals, self.residents, record), self.copies)
+        rehearsals = Rehearsals(
+            self.arrivals, Settling(self.arrivals, self.residents, record, self.restore_points.luggage), self.copies
+        )
         crossing = Crossing(rehearsals, library, shelving, self.recall, seats, self.restore_points)
         self.threshold = Threshold(crossing, gateway, self.jobs)
 
@@ -206,11 +217,13 @@ class Hearth:
         self.post = Post(permissions, Desk(database), delivery)
         self.studio = Studio(Makers(self.residents, home.workflows), self.gallery, record, self.turns.watchers)
         aftermath = Aftermath(self.residents, rooms, partial(collect, self.post))
-        self.hands = Hands(aftermath, gateway, self.halt, local.stillness, home, cache, sockets)
+        self.hands = Hands(
+            aftermath, gateway, self.halt, local.stillness, home, cache, sockets, (budgets := Budgets(database)).holding
+        )
         self.gatherings = Gatherings(self.residents)
         self.rounds = Rounds(self.gatherings, self.turns)
 
-        self.runs = runs = Runs(self.residents, self.turns, Budgets(database), self.halt)
+        self.runs = runs = Runs(self.residents, self.turns, budgets, self.halt)
         self.routines, self.daybook = Routines(self.residents), Daybook(self.residents, rooms)
         self.calendar, talking = Calendar(runs, self.routines), Talking(runs, self.daybook)
         readers = Readers(runs, self.routines, mind, seats, gateway, home.scratch)
@@ -221,6 +234,18 @@ class Hearth:
         runs.on_ending.append(talking.give_account)
         gateway.keeper = runs.budgets.keep
 
+        visits, outbox = (
+            Visits(self.keys, record.conversations, toolbox, settings, clock),
+            Outbox(self.speaking, delivery),
+        )
+        self.callers = Callers(self.turns, self.gallery, visits)
+        self.telegram = TelegramLine(Answering(self.turns, self.hearing, self.gallery, outbox))
+        delivery.on_delivery.append(outbox.pass_on_letter)
+        self.studio.on_ending.append(outbox.pass_on_picture)
+        self.robots = Robots(self.residents)
+        self.robot_line = RobotLine(self.robots, self.calls, self.jobs)
+
+        footings.occasions[ConversationKind.VISIT] = visits.occasion
         footings.occasions[ConversationKind.ALONE] = talking.occasion
         footings.occasions[ConversationKind.LETTERS] = delivery.occasion
         footings.occasions[ConversationKind.GATHERING] = self.gatherings.occasion
@@ -232,15 +257,26 @@ class Hearth:
         toolbox.add(hands_tools(self.hands))
         toolbox.add(alone_tools(talking, self.calendar))
         toolbox.add(inbox_tools(self.inbox, self.proposals))
+        toolbox.add(robot_tools(self.robots))
         self.tool_servers = ToolServers(self.residents, toolbox, secrets)
+        self.residents.confidants += [self.post.confidants, self.gatherings.confidants]
+        self.restore_points.luggage.append(LetterLuggage(self.post))
+        self.forgetting.other_places.append(self.post.places_with)
+        self._eraser.copy_clearers.append(talking.clear_accounts)
         gateway.guards += [self.halt.guard, self.caps.guard]
         self.halt.listeners += [runs.stop_all, self.turns.stop_background, self.hands.stop_all]
         self.residents.before_switching_on["hands"] = self.hands.self_test
-        self.residents.after_change += [self._after_change, self.hands.follow_change, runs.follow_change]
+        self.residents.after_change += [
+            self._after_change,
+            self.hands.follow_change,
+            runs.follow_change,
+            self.robots.follow_change,
+        ]
         self.turns.after_turn.append(lambda turn: self._after_words(turn.resident_id))
         self.residents.before_model_change.append(self.model_change.prepare)
         self.residents.after_removal += [
             runs.forget,
+            self.robots.forget,
             self.hands.forget,
             self.studio.cancel,
             self._forget,
@@ -259,6 +295,8 @@ class Hearth:
             self.phone_line.check,
             self.backups.check,
             delivery.check,
+            self.telegram.check,
+            self.robot_line.check,
             self.hands.check,
             self.studio.makers.check,
             partial(check_disk, home.root),
@@ -294,7 +332,17 @@ class Hearth:
             if not self.roster.all():  # there is nobody to look after, and the terminal is the place to say why
                 raise
             progress(Step(f"{error} The console is open, and the house keeps trying"))
-        pulse.start([self.backup_schedule.look, self.post.delivery.look, self.calendar.look, self.sleeptime.look])
+        self.telegram.open()
+        await self.robot_line.open()
+        pulse.start(
+            [
+                self.backup_schedule.look,
+                self.post.delivery.look,
+                self.calendar.look,
+                self.sleeptime.look,
+                self.robot_line.look,
+            ]
+        )
         self.jobs.start("Checking the house", self._check_after_start)
 
     async def _check_after_start(self, _: Progress) -> str:
@@ -310,6 +358,7 @@ class Hearth:
         return made if made and made > resident.arrived else None
 
     async def stop_work(self) -> None:
+        await asyncio.gather(self.telegram.close(), self.robot_line.close())
         await asyncio.gather(
             self.runs.tasks.close(),
             self.hands.close(),

@@ -3,15 +3,33 @@
 from datetime import datetime
 
 import sqlalchemy as sa
+from pydantic import BaseModel, ConfigDict
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hearth.access.tokens import digest, new_token
 from hearth.house.changes import ChangeLog
 from hearth.house.clock import Clock
 from hearth.house.database import Database, Table
-from hearth.house.errors import Conflict, NotFound, NotSignedIn
+from hearth.house.errors import Conflict, Invalid, NotFound, NotSignedIn
 from hearth.house.text import name_key, tidy_name
 from hearth.residents.resident import Resident
+from hearth.residents.roster import Roster
+
+GRANTS = {
+    "human": "The block about you",
+    "files": "Pinned files, the list of files, and their state and focus",
+    "recall": "Recall of everything ever said",
+    "tools": "Tools. Those that read their rooms only with all four",
+}
+
+
+class NewKey(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    label: str
+    residents: list[str] = []
+    visitor: str = ""
+    grants: list[str] = []
 
 
 class ApiKey(Table, kw_only=True):
@@ -21,13 +39,17 @@ class ApiKey(Table, kw_only=True):
     resident_ids: Mapped[list[str] | None]
     """None for everyone, those who arrive later included."""
     made: Mapped[datetime]
+    visitor: Mapped[str | None] = mapped_column(default=None)
+    """Whose it is, if not the Steward's."""
+    grants: Mapped[list[str]] = mapped_column(default_factory=list, server_default="[]")
 
     def reaches(self, resident: Resident) -> bool:
         return self.resident_ids is None or resident.id in self.resident_ids
 
 
 class Keys:
-    def __init__(self, database: Database, changes: ChangeLog, clock: Clock) -> None:
+    def __init__(self, database: Database, roster: Roster, changes: ChangeLog, clock: Clock) -> None:
+        self._roster = roster
         self._database = database
         self._changes = changes
         self._clock = clock
@@ -36,15 +58,37 @@ class Keys:
         with self._database.read() as session:
             return list(session.scalars(sa.select(ApiKey).order_by(ApiKey.made)))
 
-    def add(self, label: str, residents: list[Resident], by: str) -> str:
+    def add(self, new: NewKey, by: str) -> str:
         """Returns the key, which cannot be shown again."""
-        label = tidy_name(label, "A key")
+        label, residents = tidy_name(new.label, "A key"), [*map(self._roster.named, new.residents)]
+        visitor, grants = (
+            tidy_name(new.visitor, "A visitor") if new.visitor else None,
+            sorted({name_key(each) for each in new.grants}),
+        )
+        if grants and (not visitor or not set(grants) <= GRANTS.keys()):
+            raise Invalid(f"Only a visitor’s key has grants, and they are {', '.join(GRANTS)}.")
+        if visitor and any(name_key(key.visitor or "") == name_key(visitor) for key in self.all()):
+            raise Conflict(f"{visitor} already has a key. Remove it first; their conversation stays.")
         if any(name_key(key.label) == name_key(label) for key in self.all()):
             raise Conflict(f"There is already a key called {label}. Choose another label, or remove that one first.")
         token, ids = f"hearth-{new_token()}", [resident.id for resident in residents] or None
         with self._database.write() as session:
-            session.add(ApiKey(digest=digest(token), label=label, resident_ids=ids, made=self._clock()))
-        self._changes.note(by, f"Made the key {label}", after={"residents": [each.name for each in residents] or "all"})
+            session.add(
+                ApiKey(
+                    digest=digest(token),
+                    label=label,
+                    resident_ids=ids,
+                    made=self._clock(),
+                    visitor=visitor,
+                    grants=grants,
+                )
+            )
+        self._changes.note(
+            by,
+            f"Made the key {label}",
+            after={"residents": [each.name for each in residents] or "all"}
+            | ({"visitor": visitor, "grants": grants} if visitor else {}),
+        )
         return token
 
     def remove(self, label: str, by: str) -> None:

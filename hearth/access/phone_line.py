@@ -1,22 +1,19 @@
 """How a phone reaches the house: through `tailscale serve`, or on a private address with the house's certificate."""
 
 import ipaddress
-import secrets
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from datetime import datetime, timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from hearth.access.door import Door
+from hearth.access.pairing import OneTimeCode
 from hearth.house.changes import ChangeLog, read_back
 from hearth.house.checks import Finding
 from hearth.house.clock import Clock
 from hearth.house.errors import HearthError, Invalid, Refused
 from hearth.house.settings import SettingsFile
 
-CODE_LASTS = timedelta(minutes=5)
-_LETTERS, _CODE_LENGTH, _GUESSES = "23456789ABCDEFGHJKMNPQRSTUVWXYZ", 8, 5
 _USUAL_PORT = 8443
 Opener = Callable[[tuple[str, int, Path] | None], Awaitable[None]]
 """Listens with TLS on an address and port with a certificate, instead of wherever it did before."""
@@ -31,13 +28,6 @@ def is_public(address: str) -> bool:
 
 
 @dataclass
-class _Pairing:
-    code: str
-    until: datetime
-    guesses: int = 0
-
-
-@dataclass
 class PhoneLine:
     settings: SettingsFile
     door: Door
@@ -45,8 +35,10 @@ class PhoneLine:
     clock: Clock
     folder: Path
     opener: Opener | None = None
-    _pairing: _Pairing | None = None
     _trouble: HearthError | None = None
+
+    def __post_init__(self) -> None:
+        self._code = OneTimeCode(self.clock)
 
     @property
     def address(self) -> str | None:
@@ -92,20 +84,12 @@ class PhoneLine:
         """A code, and the link that has it. It works once, and replaces any earlier one."""
         if not self.address:
             raise Invalid("Say first how phones reach the house, with `hearth phone line ADDRESS`.")
-        self._pairing = _Pairing(
-            "".join(secrets.choice(_LETTERS) for _ in range(_CODE_LENGTH)), self.clock() + CODE_LASTS
-        )
-        return self._pairing.code, f"{self.address}/pair#{self._pairing.code}"
+        code = self._code.issue()
+        return code, f"{self.address}/pair#{code}"
 
     def pair(self, typed: str, device: str) -> str:
         """Returns the phone's token."""
-        pairing, code = self._pairing, "".join(filter(str.isalnum, typed.upper()))
-        if not pairing or self.clock() > pairing.until or pairing.guesses >= _GUESSES:
-            raise Refused("That code has been used or has lapsed. Ask for a new one in the Well-Being Center.")
-        if not secrets.compare_digest(code.encode(), pairing.code.encode()):
-            pairing.guesses += 1
-            raise Refused("That is not the code.")
-        self._pairing = None
+        self._code.redeem(typed)
         self.changes.note("The Steward", "Paired a phone")
         return self.door.admit(device, phone=True)
 
@@ -120,14 +104,18 @@ class PhoneLine:
         self._trouble = None
 
 
+def require_private(number: ipaddress.IPv4Address | ipaddress.IPv6Address) -> None:
+    if number.is_global or number.is_unspecified or number.is_multicast:
+        raise Refused(f"{number} could be reached from the internet. Give this computer's LAN or WireGuard address.")
+
+
 def _own_place(address: str) -> tuple[str, int] | None:
     parts = urlsplit(address)
     try:
         number = ipaddress.ip_address(parts.hostname or "")
     except ValueError:
         return None
-    if number.is_global or number.is_unspecified or number.is_multicast:
-        raise Refused(f"{number} could be reached from the internet. Give this computer's LAN or WireGuard address.")
+    require_private(number)
     return str(number), parts.port or _USUAL_PORT
 
 

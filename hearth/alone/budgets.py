@@ -3,15 +3,15 @@
 import asyncio
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
 from hearth.alone.run import Run, State
 from hearth.house.database import Database
-from hearth.house.errors import TooOften
+from hearth.house.errors import Conflict, HearthError, TooOften
 from hearth.models.gateway import Permit
 
 _LOOK_EVERY = 0.05
@@ -26,6 +26,7 @@ class Budgets:
     database: Database
     _in_flight: defaultdict[int, list[tuple[int, float]]] = field(default_factory=lambda: defaultdict(list))
     """For each run, the most that each call in flight could still use."""
+    _held: set[int] = field(default_factory=set)
     _working_since: dict[int, float] = field(default_factory=dict)
     """By a timer that no change of the clock can move."""
 
@@ -54,13 +55,35 @@ class Budgets:
             self._in_flight[number].remove(worst)
             used = permit.used or advance
             self._charge(number, sum(used) - prompt_tokens, model.cost_of(used) - model.cost_of(advance))
-            if permit.purpose in ("hands", "summary"):
+            if permit.purpose == "summary":
                 self.pause(number)
+
+    @contextmanager
+    def holding(self, occasion_id: str | None) -> Iterator[Callable[[], HearthError | None]]:
+        """Around Hands. If a run began them, its time counts throughout. Yields what says when they must end."""
+
+        def objection() -> HearthError | None:
+            if not run:
+                return None
+            self._charge(run.id)
+            if not (now := self._named(occasion_id)) or now.state is State.STOPPED:
+                return Conflict("The run that began it was stopped.")
+            return BudgetSpent(why) if (why := now.overspent()) else None
+
+        if run := self._named(occasion_id):
+            self._held.add(run.id)
+            self._working_since.setdefault(run.id, time.monotonic())
+        try:
+            yield objection
+        finally:
+            if run:
+                self._held.discard(run.id)
+                self.pause(run.id)
 
     def pause(self, number: int) -> None:
         """Time counts from a turn's first call to its end, and not while a run rests or waits."""
         self._charge(number)
-        if not self._in_flight[number]:
+        if not self._in_flight[number] and number not in self._held:
             self._working_since.pop(number, None)
             del self._in_flight[number]
 
@@ -76,10 +99,11 @@ class Budgets:
         return sum(tokens for tokens, _ in calls), sum(cost for _, cost in calls)
 
     def _run_of(self, permit: Permit) -> Run | None:
-        if not permit.occasion_id or not (permit.autonomous or permit.purpose == "summary"):
-            return None
+        return self._named(permit.occasion_id) if permit.autonomous or permit.purpose == "summary" else None
+
+    def _named(self, occasion_id: str | None) -> Run | None:
         with self.database.read() as session:
-            return session.scalar(sa.select(Run).filter_by(occasion_id=permit.occasion_id))
+            return session.scalar(sa.select(Run).filter_by(occasion_id=occasion_id))
 
     def _charge(self, number: int, tokens: int = 0, cost: float = 0) -> None:
         seconds = 0.0

@@ -77,7 +77,7 @@ class Calendar:
             return
         if not (had := self.runs.of(resident, 1, key=key)):
             self.runs.new(resident, Kind.DAY, routine.budget(Kind.DAY), THE_HOUSE, key=key)
-        elif had[0].state is State.OVER:  # the clock was put back, and the rest of the day is still theirs
+        elif had[0].state is State.OVER:  # after a halt, or the clock was put back
             self.runs.update(had[0], state=State.RUNNING, ended=None, why="", account="")
 
     def _keep_appointments(self, resident: Resident, routine: Routine) -> None:

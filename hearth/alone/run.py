@@ -37,7 +37,7 @@ class State(StrEnum):
     RUNNING = "running"
     DONE = "done"
     OVER = "over"
-    """Its waking hours ended."""
+    """A day that was broken off, and goes on if its waking hours come again."""
     SPENT = "spent"
     STOPPED = "stopped"
     FAILED = "failed"

@@ -109,11 +109,10 @@ class Runs:
 
     async def look(self) -> None:
         """Takes up what a restart or a rest left waiting."""
+        if self.halt.is_on:
+            self.stop_all()
         for run in self.in_state(State.RUNNING):
-            if self.halt.is_on:
-                self.stop(run)
-            else:
-                self.carry_on(run)
+            self.carry_on(run)
 
     def begin_turn(self, run: Run) -> Run:
         """The turn is counted before it is taken."""
@@ -168,8 +167,9 @@ class Runs:
                 self.turns.stop(self.residents.roster.get(run.resident_id), live.turn.exchange)
 
     def stop_all(self) -> None:
+        """A day goes on if it is allowed again before the evening."""
         for run in self.in_state(State.RUNNING):
-            self.stop(run)
+            self.stop(run, state=State.OVER if run.kind is Kind.DAY else State.STOPPED)
 
     def follow_change(self, resident: Resident) -> None:
         for run in self.in_state(State.RUNNING):

@@ -30,7 +30,7 @@ from hearth.residents.furnishing import instructions_for
 from hearth.turns.turns import Incoming
 
 _AFTER_A_FAILURE = {Kind.SESSION: timedelta(seconds=1), Kind.DAY: timedelta(minutes=10)}
-_LONGEST_ACCOUNT = 600
+_LONGEST_ACCOUNT, _A_REAL_REST = 600, timedelta(minutes=14)
 
 
 @dataclass
@@ -94,22 +94,49 @@ class Talking:
             if run.kind is Kind.SESSION
             else f"You had a day of your own. Your daybook for it is {self.daybook.path(run)}."
         )
-        said = f" Your account of it: “{run.account}”" * bool(run.account)
         untold = sa.delete(Tiding).filter_by(resident_id=run.resident_id, about=run.kind, exchange=None)
         if run.kind is Kind.DAY:  # after a long absence, the newest stands for them all
             session.execute(untold)
         session.add(
-            Tiding(resident_id=run.resident_id, text=f"{what} {run.why}{said}", conversation_id=main, about=run.kind)
+            Tiding(
+                resident_id=run.resident_id, text=f"{what} {run.why}{_told(run)}", conversation_id=main, about=run.kind
+            )
         )
         if run.kind is Kind.SESSION and (
             exchange := session.scalar(sa.select(sa.func.max(Message.exchange)).filter_by(conversation_id=main))
         ):
-            add_message(
-                session, house_note(main, exchange, f"A session has ended. {run.why} {run.account}".strip(), now)
-            )
+            add_message(session, house_note(main, exchange, _shown(run), now))
             self._turns.watchers.mark(main, exchange)
         if run.kind is Kind.DAY and run.account:
             self.runs.tasks.start(("daybook", run.id), self.daybook.close(run))
+
+    def clear_accounts(self, session: Session, conversation_ids: set[str]) -> None:
+        """An account repeats what was said in its run, so it goes when any of that is forgotten."""
+        for run in [
+            each
+            for each in session.scalars(sa.select(Run).where(Run.account != ""))
+            if each.occasion_id in conversation_ids
+        ]:
+            main = Message.conversation_id == self._turns.record.conversations.main(run.resident_id).id
+            since = (
+                sa.update(Message).where(main, Message.time >= run.started).execution_options(synchronize_session=False)
+            )
+            session.execute(
+                since.where(Message.preface.is_not(None)).values(
+                    preface=sa.func.replace(Message.preface, _told(run), "")
+                )
+            )
+            session.execute(
+                since.where(Message.speaker == Speaker.NOTICE, Message.text == _shown(run)).values(
+                    text="A session has ended."
+                )
+            )
+            session.execute(
+                sa.update(Tiding)
+                .filter_by(resident_id=run.resident_id)
+                .values(text=sa.func.replace(Tiding.text, _told(run), ""))
+            )
+            run.account = ""
 
     def _furnish(self, run: Run) -> None:
         local = run.started.astimezone(self._residents.settings.current.steward.zone)
@@ -135,6 +162,23 @@ class Talking:
         return self._turns.take(self._residents.roster.get(run.resident_id), run.occasion_id, incoming)
 
     def _doings(self, turn: Turn) -> str:
+        """For telling whether they repeat themselves. Only resting, for a good while, is no repetition."""
         rows = self._turns.record.archive.of_exchange(turn.conversation_id, turn.exchange)
         calls = [f"{row.detail['name']} {row.detail['arguments']}" for row in rows if row.detail]
+        if (
+            len(calls) == 1
+            and calls[0].startswith("rest ")
+            and (run := self.run_in(turn.conversation_id))
+            and run.resting_until
+            and run.resting_until - self._residents.clock() >= _A_REAL_REST
+        ):
+            return ""
         return " ".join(calls + [row.text for row in rows if row.speaker is Speaker.RESIDENT])
+
+
+def _told(run: Run) -> str:
+    return f" Your account of it: “{run.account}”" * bool(run.account)
+
+
+def _shown(run: Run) -> str:
+    return f"A session has ended. {run.why} {run.account}".strip()

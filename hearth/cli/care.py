@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 from pathlib import Path
 
-from hearth.cli.commands import Commands
+from hearth.cli.commands import Commands, accept_sharing
 from hearth.cli.terminal import aside, minute, report, table, typed_confirmation
 from hearth.client.house import HouseClient
 from hearth.house.clock import counted
@@ -23,6 +23,7 @@ def declare_for_residents(group: Commands) -> None:
     parser = group.add("trial", trial, "name")
     parser.add_argument("texts", nargs="+", metavar="TEXT")
     parser.add_argument("--model", required=True, metavar="M")
+    accept_sharing(parser)
 
 
 def declare(commands: Commands) -> None:
@@ -94,7 +95,11 @@ def prompt(house: HouseClient, arguments: Namespace) -> None:
 def trial(house: HouseClient, arguments: Namespace) -> None:
     """Put messages to two test copies, one with their own model and one with another."""
     rounds = house.ask(
-        "POST", "/resident/trial", {"model": arguments.model, "texts": arguments.texts}, name=arguments.name
+        "POST",
+        "/resident/trial",
+        {"model": arguments.model, "texts": arguments.texts},
+        name=arguments.name,
+        share_others=arguments.share_others,
     )
     lines = []
     for each in rounds:

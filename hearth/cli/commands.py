@@ -48,6 +48,11 @@ def accept_edit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--if-version", metavar="V", help="refuse if it has changed since --json gave this version")
 
 
+def accept_sharing(parser: argparse.ArgumentParser) -> None:
+    about = "a hosted model may be sent what local residents have told them"
+    parser.add_argument("--share-others", action="store_true", default=None, help=about)
+
+
 def given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:
     """Those of the options that were given."""
     return {name: getattr(arguments, name) for name in names if getattr(arguments, name) is not None}

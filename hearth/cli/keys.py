@@ -11,6 +11,8 @@ def declare(commands: Commands) -> None:
     group = commands.group("key", "Keys for the OpenAI-compatible endpoint.")
     parser = group.add("add", add, "label")
     parser.add_argument("--resident", action="append", default=[], metavar="NAME", help="default: every resident")
+    parser.add_argument("--visitor", default="", metavar="NAME", help="whose it is, if not yours")
+    parser.add_argument("--grant", action="append", default=[], metavar="WHAT", help="human, files, recall or tools")
     group.add("list", list_keys)
     group.add("remove", remove, "label")
     group = commands.group("device", "Browsers and phones that are signed in.")
@@ -20,7 +22,13 @@ def declare(commands: Commands) -> None:
 
 def add(house: HouseClient, arguments: Namespace) -> None:
     """Print a new API key. It is never shown again."""
-    key = house.ask("POST", "/keys", {"label": arguments.label, "residents": arguments.resident})
+    new = {
+        "label": arguments.label,
+        "residents": arguments.resident,
+        "visitor": arguments.visitor,
+        "grants": arguments.grant,
+    }
+    key = house.ask("POST", "/keys", new)
     report(arguments.json, {"key": key}, key)
 
 
@@ -28,7 +36,13 @@ def list_keys(house: HouseClient, arguments: Namespace) -> None:
     """List the keys, and whom each reaches."""
     keys = house.ask("GET", "/keys")
     rows = [
-        (key["label"], key["made"][:10], "everyone" if key["residents"] is None else ", ".join(key["residents"]))
+        (
+            key["label"],
+            key["made"][:10],
+            "everyone" if key["residents"] is None else ", ".join(key["residents"]),
+            key["visitor"] or "",
+            ", ".join(key["grants"]),
+        )
         for key in keys
     ]
     report(arguments.json, keys, table(rows, "There are no keys yet. Make one with `hearth key add`."))

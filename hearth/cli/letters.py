@@ -68,7 +68,11 @@ def burn(house: HouseClient, arguments: Namespace) -> None:
     """Delete a letter and its attachments from every mailbox, for good."""
     typed = typed_confirmation(arguments.confirm, arguments.name, f"Letter {arguments.number} will be gone for good.")
     house.ask("DELETE", "/letters", name=arguments.name, number=arguments.number, confirm=typed)
-    report(arguments.json, {"burned": arguments.number}, "The letter is burned.")
+    report(
+        arguments.json,
+        {"burned": arguments.number},
+        "The letter is burned. To erase what was said about it, use `hearth forget`.",
+    )
 
 
 def list_rules(house: HouseClient, arguments: Namespace) -> None:

@@ -23,6 +23,7 @@ from hearth.cli import (
     threshold,
     tools,
     voice,
+    ways_in,
     wellbeing,
 )
 from hearth.cli.commands import Commands, Parser, accept_home
@@ -60,6 +61,7 @@ def build_parser() -> Parser:
         care,
         tools,
         voice,
+        ways_in,
     ):
         topic.declare(commands)
     return parser

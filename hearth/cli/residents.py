@@ -3,12 +3,12 @@
 from argparse import Namespace
 
 from hearth.cli import care
-from hearth.cli.commands import Commands, accept_edit, given
+from hearth.cli.commands import Commands, accept_edit, accept_sharing, given
 from hearth.cli.terminal import ProgressLine, report, table, text_or_input, typed_confirmation
 from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid
 
-_SETTINGS = ("model", "temperature", "effort", "reply_tokens", "summary_model", "colour", "on", "off")
+_SETTINGS = ("model", "temperature", "effort", "reply_tokens", "summary_model", "colour", "on", "off", "share_others")
 
 
 def declare(commands: Commands) -> None:
@@ -26,6 +26,7 @@ def declare(commands: Commands) -> None:
     parser.add_argument("--reply-tokens", metavar="N", help="the longest reply, or default")
     parser.add_argument("--summary-model", metavar="M", help="the model that summarises, or default for their own")
     parser.add_argument("--colour", metavar="C")
+    accept_sharing(parser)
     parser.add_argument("--on", action="append", metavar="FEATURE")
     parser.add_argument("--off", action="append", metavar="FEATURE")
     accept_edit(group.add("block", write_block, "name", "label", "text"))

@@ -1,5 +1,6 @@
 """Gatherings, and who sits in each. Every member keeps all of it in a conversation of their own."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime
 
@@ -104,7 +105,16 @@ class Gatherings:
         )
         return gathering
 
+    def confidants(self, resident: Resident) -> Iterator[str]:
+        for gathering in self.all():
+            if not gathering.hosted_agreed and resident.id in (
+                ids := [each.resident.id for each in self.members(gathering)]
+            ):
+                yield from ids
+
     def agree_to_hosted(self, gathering: Gathering, by: str) -> None:
+        if not self.needs_agreement([each.resident for each in self.members(gathering)]):
+            return
         with self.residents.database.write() as session:
             session.execute(sa.update(Gathering).filter_by(id=gathering.id).values(hosted_agreed=True))
         self.residents.changes.note(by, f"Let hosted models hear everyone in the gathering {gathering.title}")

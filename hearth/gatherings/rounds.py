@@ -2,37 +2,24 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
+from hearth.gatherings.addressing import is_for_everyone, named_in
 from hearth.gatherings.gathering import Gathering, Gatherings, Member
 from hearth.house.errors import Conflict, HearthError
 from hearth.house.tasks import Tasks
-from hearth.house.text import name_key
 from hearth.record.record import add_message
 from hearth.record.tables import OVERHEARD, ConversationKind, Message, Speaker, house_note
 from hearth.turns.turns import Incoming, Turns
 
 TURNS_EACH = 2
-_PASS = re.compile(r"[\W_]*(i )?pass(es)?[\W_]*", re.IGNORECASE)
-_EVERYONE = re.compile(r"\b(everyone|everybody|(all|both|each|any) of you|you (all|both|two|three))\b", re.IGNORECASE)
+_PASS = re.compile(r"[\W_]*(pass|i(.ll| will)? pass( (for now|this time))?|\w+ passes)[\W_]*", re.IGNORECASE)
 
 
 def is_a_pass(reply: str) -> bool:
     return bool(_PASS.fullmatch(reply))
-
-
-def addressed(text: str, members: Iterable[Member]) -> list[Member]:
-    """In the order in which they are named."""
-    words = name_key(text)
-    places = [
-        (re.search(rf"(?<!\w){re.escape(name_key(each.resident.name))}(?![\w'’])", words), each) for each in members
-    ]
-    return [
-        each for _, each in sorted(((found.start(), each) for found, each in places if found), key=lambda pair: pair[0])
-    ]
 
 
 @dataclass
@@ -68,12 +55,13 @@ class Rounds:
             ),
         )
         number = self._first_copy(source_id)
-        named = addressed(text, members)
+        called, mentioned = named_in(text, members)
+        named = called + mentioned
         # When nobody is named, a different one begins each time.
         lead = self._leads[gathering.id] % len(members)
         self._leads[gathering.id] += not named
         others = [each for each in members[lead:] + members[:lead] if each not in named]
-        self._next[gathering.id] = named + others * (not named or bool(_EVERYONE.search(text)))
+        self._next[gathering.id] = named + others if not called or is_for_everyone(text) else called
         self._spoken[gathering.id] = Counter()
         self.tasks.start(gathering.id, self._go_round(gathering))
         return number
@@ -114,12 +102,12 @@ class Rounds:
         self._pass_on(gathering, members)
         if (waiting := self._next.get(gathering.id)) is not None and not is_a_pass(ended.reply):
             taken = {member.conversation_id, *(each.conversation_id for each in waiting)}
-            free = (
+            free = [
                 each
                 for each in members
                 if each.conversation_id not in taken and self._spoken[gathering.id][each.conversation_id] < TURNS_EACH
-            )
-            waiting += addressed(ended.reply, free)
+            ]
+            waiting += [each for named in named_in(ended.reply, members) for each in named if each in free]
 
     def _pass_on(self, gathering: Gathering, members: list[Member]) -> None:
         """Each one's latest reply, unless it has been passed on. So a crash in between loses nothing."""

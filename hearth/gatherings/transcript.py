@@ -13,7 +13,8 @@ from hearth.residents.resident import Resident
 
 @dataclass(frozen=True)
 class Line:
-    resident: Resident
+    resident: Resident | None
+    """None for one who has left, and whom the others heard."""
     message: Message
     passed: bool
 
@@ -46,6 +47,13 @@ def read_rounds(rounds: Rounds, gathering: Gathering, limit: int, before: int | 
             each.id: each
             for each in session.scalars(said.where(Message.speaker.in_((Speaker.RESIDENT, Speaker.NOTICE))))
         }
+        heard = {
+            each.source_id: each
+            for each in session.scalars(said.where(Message.way_in == OVERHEARD, Message.speaker == Speaker.PERSON))
+        }
+        for source_id, copy in heard.items():
+            if not session.get(Message, int(str(source_id).rpartition(":")[2])):
+                messages[copy.id] = copy
     for conversation_id, resident in seats.items():
         for live in rounds.turns.unfinished(resident.id) if found and not before else ():
             if live.turn.conversation_id == conversation_id:
@@ -54,7 +62,9 @@ def read_rounds(rounds: Rounds, gathering: Gathering, limit: int, before: int | 
                     messages[live.draft.id or LATEST] = live.draft
     for _, message in sorted(messages.items()):
         line = Line(
-            seats[message.conversation_id], message, message.speaker is Speaker.RESIDENT and is_a_pass(message.text)
+            None if message.speaker is Speaker.PERSON else seats[message.conversation_id],
+            message,
+            message.speaker is Speaker.RESIDENT and is_a_pass(message.text),
         )
         found[max(0, bisect_right(starts, message.exchange) - 1)].lines.append(line)
     if found and not before:

@@ -38,7 +38,9 @@ class Aftermath:
         removed: dict[str, str] = {}
         # A survey stops counting at twice the limit, so a flood of files takes several.
         while doomed := {
-            path: why for path, why in (found.unsafe or _excess(found, before, cap)).items() if path not in removed
+            path: why
+            for path, why in (_excess(found, before, cap) | found.unsafe).items()
+            if path not in removed and (path not in before or tuple(before[path]) != found.files.get(path))
         }:
             await make_safe(rooms, list(doomed))
             removed |= doomed
@@ -88,6 +90,8 @@ def _is_over(found: Survey, megabytes: int) -> bool:
 
 def _excess(found: Survey, before: dict[str, object], megabytes: int) -> dict[str, str]:
     """The largest of the files that this run added, until the rest fit. Nothing that was there before is touched."""
+    if before.keys() - found.files.keys():  # a new file may be an old one, moved
+        return {}
     size, count, doomed = found.size, found.count, {}
     for path in sorted(found.files.keys() - before.keys(), key=lambda path: -found.files[path][0]):
         if size <= megabytes * 10**6 and count <= MOST_FILES:

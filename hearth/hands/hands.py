@@ -2,9 +2,10 @@
 
 import asyncio
 import tempfile
-from collections.abc import Awaitable
-from contextlib import AsyncExitStack
+from collections.abc import Awaitable, Callable
+from contextlib import AbstractContextManager, AsyncExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import anyio
@@ -22,7 +23,7 @@ from hearth.hands.workroom import MOST_FILES, survey
 from hearth.house.changes import read_back
 from hearth.house.checks import Finding
 from hearth.house.database import new_id
-from hearth.house.errors import Conflict, HearthError, Invalid, NotFound, Refused, TooLarge, explain
+from hearth.house.errors import Conflict, HearthError, Invalid, NotFound, Refused, TooLarge, TooOften, explain
 from hearth.house.paths import Home
 from hearth.house.progress import Progress, Step
 from hearth.house.settings import HandsSettings
@@ -38,6 +39,7 @@ from hearth.turns.halt import HALTED, Halt
 
 FEATURE = "hands"
 LONGEST_TASK, SMALLEST_WINDOW = 20_000, 8192
+Objection = Callable[[], HearthError | None]
 _HOUSE_STOPPED = "The house stopped while it was running."
 
 
@@ -47,6 +49,7 @@ class Running:
     scope: anyio.CancelScope = field(default_factory=anyio.CancelScope)
     work: Work | None = None
     why_stopped: str = ""
+    stored: tuple[int, ...] = ()
     out_of_the_cage: asyncio.Event = field(default_factory=asyncio.Event)
 
 
@@ -59,6 +62,8 @@ class Hands:
     home: Home
     cache: Path
     sockets: Path
+    within_budget: Callable[[str | None], AbstractContextManager[Objection]]
+    """For a run that time alone began: counts its time there, and says when it must end."""
     tasks: Tasks = field(default_factory=Tasks)
     running: dict[str, Running] = field(default_factory=dict)
     _trouble: dict[str, HearthError] = field(default_factory=dict)
@@ -172,7 +177,9 @@ class Hands:
         ]
 
     def _require_possible(self, resident: Resident, task: str) -> None:
-        if FEATURE not in resident.features or resident.standing is not Standing.LIVING:
+        if resident.standing is not Standing.LIVING:
+            raise Refused(f"{resident.name} is retired. Bring them back under Care.")
+        if FEATURE not in resident.features:
             raise Refused(
                 f"{resident.name}’s Hands are off. The Steward can switch them on with `hearth resident set "
                 f"{resident.name} --on hands`."
@@ -232,7 +239,6 @@ class Hands:
             occasion_id=occasion_id,
             autonomous=True,
         )
-        running.work = Work(self.gateway, permit, limits, rooms)
         instructions = fill_in(instructions_for("hands"), resident.name, self._settings.current.steward.name)
         private = [
             self.home.root,
@@ -241,8 +247,23 @@ class Hands:
             self.cache,
             *map(Path, filter(None, [self._settings.current.backups.place])),
         ]
-        with tempfile.TemporaryDirectory(dir=self.home.scratch) as scratch:
+        with (
+            tempfile.TemporaryDirectory(dir=self.home.scratch) as scratch,
+            self.within_budget(occasion_id) as objection,
+        ):
+            running.work = Work(self.gateway, permit, limits, rooms, partial(self._look_in, running, objection))
             return await running.work.do(programs, instructions, running.run.task, Path(scratch), self.sockets, private)
+
+    def _look_in(self, running: Running, objection: Objection) -> Verdict | None:
+        """It is stored as it goes, so that after a kill its account is still true."""
+        if running.stored != (
+            progress := (self._as_it_stands(running).requests, running.run.tokens, len(running.run.steps))
+        ):
+            self.aftermath.store(running.run)
+            running.stored = progress
+        if error := objection():
+            return Ending.OVER_A_LIMIT if isinstance(error, TooOften) else Ending.STOPPED, f"It was stopped. {error}"
+        return None
 
     def _as_it_stands(self, running: Running) -> HandsRun:
         run = running.run

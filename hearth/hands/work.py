@@ -5,7 +5,7 @@ import secrets
 import shutil
 import socket
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -35,6 +35,8 @@ class Work:
     permit: Permit
     limits: Limits
     rooms: Path
+    each_second: Callable[[], Verdict | None]
+    """Gives a verdict if something outside the run must end it."""
     transcript: letta_code.Transcript = field(default_factory=letta_code.Transcript)
     _printed: int = 0
     _errors: bytes = b""
@@ -78,6 +80,7 @@ class Work:
             self._read_output(process.stdout), self._read_errors(process.stderr)
         )
         measuring, deadline = asyncio.create_task(self._measure()), time.monotonic() + self.limits.wanted.seconds
+        next_second = 0.0
         try:
             while True:
                 await asyncio.wait([reading, measuring], timeout=_LOOK_EVERY, return_when=asyncio.FIRST_COMPLETED)
@@ -88,6 +91,10 @@ class Work:
                     breach = f"it ran for more than {counted(self.limits.wanted.seconds, 'second')}"
                 if breach:
                     return Ending.OVER_A_LIMIT, f"It was stopped, because {breach}."
+                if self.permit.failure or time.monotonic() > next_second:
+                    next_second = time.monotonic() + 1
+                    if verdict := self.each_second():
+                        return verdict
                 if failure := self.permit.failure:
                     spent = isinstance(failure, TooOften) or self.permit.calls >= self.permit.most_calls
                     return Ending.OVER_A_LIMIT if spent else Ending.FAILED, f"It was stopped. {failure}"

@@ -11,6 +11,7 @@ from hearth.house.paths import Home
 from hearth.house.toml_file import Section, TomlFile
 from hearth.house.validation import Count, Hour, Money
 
+TELEGRAM_URL = "https://api.telegram.org"
 SETTINGS_TEMPLATE = """\
 # Settings for this home. Restart the house after changing them here.
 
@@ -128,7 +129,18 @@ class HandsSettings(Section):
     tokens: int = Field(1_000_000, ge=1000, le=10**8)
 
 
+class TelegramSettings(Section):
+    bot: str | None = None
+    url: str = TELEGRAM_URL
+
+
+class RobotSettings(Section):
+    address: str | None = Field(None, pattern=r"^[\d.]+:\d+$")
+
+
 class Settings(Section):
+    telegram: TelegramSettings = TelegramSettings()
+    robot: RobotSettings = RobotSettings()
     hands: HandsSettings = HandsSettings()
     letters: LetterSettings = LetterSettings()
     picture_makers: dict[str, PictureMaker] = Field(default_factory=dict)
@@ -165,7 +177,17 @@ class PushSecrets(Section):
     key: str = ""
 
 
+class TelegramSecrets(Section):
+    token: str = ""
+
+
+class RobotSecrets(Section):
+    secret: str = ""
+
+
 class Secrets(Section):
+    telegram: TelegramSecrets = TelegramSecrets()
+    robot: RobotSecrets = RobotSecrets()
     push: PushSecrets = PushSecrets()
     picture_keys: dict[str, str] = Field(default_factory=dict)
     passport: PassportSecrets = PassportSecrets()

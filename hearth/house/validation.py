@@ -6,12 +6,16 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+_PLAINLY = {"int_parsing": "give a whole number, in digits", "float_parsing": "give a number, in digits"}
+
 
 def as_typed(value: object) -> object:
     """Empty or "default" is no value, and a number may have a currency's sign, a decimal comma or grouped digits."""
     if not isinstance(value, str):
         return value
     typed = value.strip().casefold().strip("$€£¥ ")
+    if scaled := re.fullmatch(r"(\d+(?:\.\d+)?) ?k", typed):
+        return round(float(scaled[1]) * 1000)
     if re.fullmatch(r"[1-9]\d{0,2}([, ]\d{3})+(\.\d+)?", typed):
         return re.sub("[, ]", "", typed)
     return None if typed in ("", "default") else re.sub(r"^(\d+),(\d+)$", r"\1.\2", typed)
@@ -47,8 +51,8 @@ def describe_problems(problems: Sequence[Mapping[str, Any]]) -> str:
         return "That is not valid JSON."
     sentences = []
     for problem in problems[:5]:
-        place = ".".join(str(part) for part in problem["loc"] if part != "body")
+        place = ".".join(str(part) for part in problem["loc"] if part not in ("body", "query", "path", "header"))
         reason = "not a known name" if problem["type"] == "extra_forbidden" else problem["msg"]
-        reason = reason.removeprefix("Value error, ").rstrip(".")
+        reason = _PLAINLY.get(problem["type"], reason).removeprefix("Value error, ").rstrip(".")
         sentences.append(f"{place}: {reason}" if place else reason)
     return "; ".join(sentences) + "."

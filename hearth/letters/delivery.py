@@ -3,7 +3,6 @@
 import asyncio
 import shutil
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
@@ -18,13 +17,14 @@ from hearth.house.text import clip_to_tokens
 from hearth.letters.letter import STEWARD, Letter
 from hearth.letters.permissions import Party, Permissions
 from hearth.letters.push import Push
-from hearth.record.tables import BY_LETTER, THE_HOUSE, Conversation, ConversationKind, Speaker, Tiding
+from hearth.record.tables import BY_LETTER, THE_HOUSE, Conversation, ConversationKind, Message, Speaker, Tiding
 from hearth.residents.footing import Occasion
 from hearth.residents.furnishing import instructions_for
 from hearth.residents.resident import Resident, Standing
 from hearth.turns.halt import Halt
 from hearth.turns.turns import Incoming, Turns
 
+_BURNED = "[The Steward has since burned this letter.]"
 LONGEST_CHAIN, WAKINGS_A_DAY = 4, 12
 
 
@@ -48,12 +48,6 @@ class Delivery:
 
     def occasion(self, _: Conversation) -> Occasion:
         return Occasion(instructions_for("letters"), tidings=False, without_tools=("use_hands",))
-
-    async def dispatch(self, letter: Letter) -> None:
-        if letter.opens > letter.written and letter.sender_id != letter.recipient_id:
-            with suppress(HearthError, OSError):  # the writer's copy is made again on delivery
-                await self._file(letter, letter.sender_id)
-        await self.look()
 
     async def look(self) -> None:
         due = sa.select(Letter).where(Letter.announced == sa.false(), Letter.opens <= self._residents.clock())
@@ -90,20 +84,37 @@ class Delivery:
                     ):
                         files.delete(path)
                     self.files_changed(resident.id)
+                    self._unread(resident, letter)
                 shutil.rmtree(self.parcels / letter.parcel, ignore_errors=True)
                 with self._database.write() as session:
                     session.execute(sa.delete(Tiding).filter_by(about=letter.reference))
                     session.execute(sa.delete(Letter).filter_by(id=letter.id))
             self._database.scrub()
 
+    def _unread(self, resident: Resident, letter: Letter) -> None:
+        """What they saw on reading it is only a copy."""
+        theirs = sa.select(Conversation.id).filter_by(resident_id=resident.id)
+        readings = sa.update(Message).where(
+            Message.conversation_id.in_(theirs), Message.time >= letter.written, Message.speaker == Speaker.TOOL
+        )
+        with self._database.write() as session:
+            session.execute(
+                readings.where(Message.text.startswith(f"Letter {letter.id}, written"))
+                .values(text=_BURNED)
+                .execution_options(synchronize_session=False)
+            )
+        self.turns.replier.seats.distrust(resident.id)
+
     async def _deliver(self, letter: Letter) -> bool:
         recipient, sender = self._roster.find(letter.recipient_id), self._roster.find(letter.sender_id)
+        if any(each.standing is Standing.ARRIVING for each in (sender, recipient) if each):
+            return False
         if recipient and recipient.standing is Standing.RETIRED:  # it waits for them
             return False
         if sender and recipient and (objection := self.permissions.objection(Party.of(sender), Party.of(recipient))):
             raise HearthError(objection)
         for party in {letter.sender_id, letter.recipient_id}:
-            await self._file(letter, party)
+            await self.file(letter, party)
         tiding = recipient and self._tiding(letter, recipient)
         letter.delivered = self._residents.clock()
         with self._database.write() as session:
@@ -113,7 +124,7 @@ class Delivery:
                 listener(session, letter)
         return True
 
-    async def _file(self, letter: Letter, party: str) -> None:
+    async def file(self, letter: Letter, party: str) -> None:
         def write(files: Confined) -> None:
             for name in letter.attachments:
                 with Confined(self.parcels).open(f"{letter.parcel}/{name}") as content:

@@ -1,6 +1,6 @@
 """A letter as the house keeps it. The files in the mailboxes are copies, so nobody can forge one by writing a file."""
 
-from datetime import datetime
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 import sqlalchemy as sa
@@ -34,6 +34,8 @@ class Letter(Table, kw_only=True):
     thread: Mapped[int] = mapped_column(index=True)
     """The number of the letter that began it."""
     written: Mapped[datetime]
+    day: Mapped[date]
+    """On which it was written, by the Steward's clock."""
     opens: Mapped[datetime]
     parcel: Mapped[str]
     """The folder in post/ that holds its attachments as they were when it was written."""
@@ -62,7 +64,7 @@ class Letter(Table, kw_only=True):
             if party == self.recipient_id
             else (SENT, f"to-{slug(self.recipient, 'someone')}")
         )
-        return f"{folder}/{self.written:%Y/%Y-%m-%d}-{self.id}-{other}"
+        return f"{folder}/{self.day:%Y/%Y-%m-%d}-{self.id}-{other}"
 
     def as_file(self, zone: ZoneInfo) -> str:
         fields: dict[str, object] = {

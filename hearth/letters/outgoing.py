@@ -47,5 +47,7 @@ async def _send(post: Post, sender: Party, text: str, path: str, request_id: str
         request_id=request_id,
     )
     # The end of a chain: it can start one turn, and what is written in that turn starts none.
-    letter = await post.send(sender, post.addressee(sender, str(fields["to"])), draft, LONGEST_CHAIN - 1)
+    letter = await post.send(
+        sender, post.addressee(sender, str(fields["to"]), draft.reply_to), draft, LONGEST_CHAIN - 1
+    )
     return f"Letter {letter.id} went to {letter.recipient}."

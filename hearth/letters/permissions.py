@@ -61,13 +61,17 @@ class Permissions:
         return [self.steward, *map(Party.of, self.residents.roster.all())]
 
     def party(self, name: str, among: list[Party] | None = None) -> Party | None:
-        """A resident's name goes before the words for the Steward."""
-        parties, key = among or self.everyone(), name_key(name).removeprefix("the ")
-        found = next(
-            (each for each in reversed(parties) if name_key(each.name) in (key, name_key(name)) or each.id == name),
-            None,
-        )
-        return found or (self.steward if key == STEWARD and self.steward in parties else None)
+        key = name_key(name)
+        found = [
+            each
+            for each in among or self.everyone()
+            if key == name_key(each.name) or key.removeprefix("the ") == each.id
+        ]
+        if len(found) > 1 and key not in (ids := [each.id for each in found]):
+            raise Invalid(
+                f"The Steward and a resident are both called {name}. Say “steward”, or for the resident, {ids[-1]}."
+            )
+        return next(iter(found), None)
 
     def between(self, sender_id: str, recipient_id: str) -> Correspondence:
         with self.residents.database.read() as session:

@@ -2,7 +2,7 @@
 
 import asyncio
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
@@ -14,7 +14,7 @@ from hearth.house.clock import midnight
 from hearth.house.confined import Confined
 from hearth.house.database import new_id
 from hearth.house.errors import Invalid, Refused, TooLarge, TooOften
-from hearth.house.text import brief, storable
+from hearth.house.text import brief, name_key, storable
 from hearth.letters.delivery import Delivery
 from hearth.letters.desk import Desk
 from hearth.letters.letter import STEWARD, Letter
@@ -48,8 +48,10 @@ class Post:
     def __post_init__(self) -> None:
         self._residents = self.permissions.residents
 
-    def addressee(self, sender: Party, name: str) -> Party:
+    def addressee(self, sender: Party, name: str, reply_to: int | None = None) -> Party:
         """A resident is told only of those to whom they may write."""
+        if reply_to and name_key((answered := self.desk.get(sender.id, reply_to)).sender) == name_key(name):
+            name = answered.sender_id  # they may have another name by now
         if name.strip().casefold() in ("me", "self", "myself", "future self", "my future self"):
             return sender
         open_to = self.permissions.open_to(sender)
@@ -78,6 +80,7 @@ class Post:
             text=text,
             thread=answered.thread if answered else 0,
             written=now,
+            day=now.astimezone(self._residents.settings.current.steward.zone).date(),
             opens=opens,
             parcel=parcel,
             attachments=names,
@@ -91,7 +94,7 @@ class Post:
             session.add(letter)
             session.flush()
             letter.thread = letter.thread or letter.id
-        await self.delivery.dispatch(letter)
+        await self.delivery.look()
         return self.desk.get(sender.id, letter.id)
 
     async def burn(self, resident: Resident, number: int, confirmation: str, by: str) -> None:
@@ -102,12 +105,33 @@ class Post:
             self._residents.changed(resident, by, f"Burned letter {number}")
 
     async def forget(self, resident: Resident) -> None:
-        """For one who is removed. A letter that another resident wrote or has received stays theirs."""
+        """For one who is removed. A letter to another resident, or one delivered from them, stays theirs."""
         theirs, find = self.desk.of(resident.id, with_awaited=True), self._residents.roster.find
         await self.delivery.destroy(
-            [each for each in theirs if not (each.delivered and (find(each.sender_id) or find(each.recipient_id)))]
+            [each for each in theirs if not (find(each.recipient_id) or (each.delivered and find(each.sender_id)))]
         )
         self.permissions.forget(resident)
+
+    def confidants(self, resident: Resident) -> list[str]:
+        writers = (
+            sa.select(Letter.sender_id)
+            .distinct()
+            .filter_by(recipient_id=resident.id)
+            .where(Letter.delivered.is_not(None))
+        )
+        with self._residents.database.read() as session:
+            return [
+                each for each in session.scalars(writers) if not self.permissions.between(each, resident.id).to_hosted
+            ]
+
+    def places_with(self, resident: Resident, has_some: Callable[[str], bool]) -> Iterator[str]:
+        """Where else forgotten words may be. Delivered letters are files, and are found as those."""
+        if sealed := [each for each in self.desk.of(resident.id, with_awaited=True) if not each.delivered]:
+            named = [str(each.id) for each in sealed if has_some(each.text)]
+            yield (
+                "Letters that are still "
+                f"sealed{': ' + ', '.join(named) + ' has some of its words' if named else ''}. They can be burned."
+            )
 
     def _by_request(self, request_id: str | None) -> Letter | None:
         with self._residents.database.read() as session:

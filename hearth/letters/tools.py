@@ -31,7 +31,7 @@ def letter_tools(post: Post) -> list[Tool]:
         draft = Draft(
             text=text, subject=subject, reply_to=reply_to, attachments=list(attachments), sealed_until=sealed_until
         )
-        letter = await post.send(sender, post.addressee(sender, to), draft, post.delivery.depth_of(sender.id))
+        letter = await post.send(sender, post.addressee(sender, to, reply_to), draft, post.delivery.depth_of(sender.id))
         return f"Letter {letter.id} is {'delivered' if letter.delivered else 'on its way'} to {letter.recipient}."
 
     async def list_letters(caller: Caller, skip: Annotated[int, Field(ge=0, le=10**9)] = 0) -> str:

@@ -20,6 +20,10 @@ class Declined(HearthError):
     status = 422
 
 
+class NotAsked(Unavailable):
+    """It cost nothing, and does not count towards the cap."""
+
+
 @dataclass(frozen=True)
 class Order:
     maker: PictureMaker
@@ -38,7 +42,7 @@ class Order:
             return response
         said = servers_words(response.text.replace(self.key, "[key]") if self.key else response.text)
         if response.status_code in (401, 403):
-            raise Unavailable("refused the key.")
+            raise NotAsked("refused the key.")
         if "moderation_blocked" in response.text:
             raise Declined(f"declined to make it: {said}")
         if response.status_code in (402, 429):
@@ -57,7 +61,7 @@ def reaching(maker: PictureMaker) -> Iterator[None]:
     try:
         yield
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError):
-        raise Unavailable(f"cannot be reached at {maker.url}.") from None
+        raise NotAsked(f"cannot be reached at {maker.url}.") from None
     except (TimeoutError, httpx.TimeoutException):
         raise Unavailable(f"did not finish within {maker.patience:g} seconds.") from None
     except httpx.RequestError:

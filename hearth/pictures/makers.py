@@ -23,7 +23,7 @@ from hearth.models.providers import Provider, is_local, require_safe_for_key
 from hearth.pictures import comfy
 from hearth.pictures.hosted import HOSTED
 from hearth.pictures.maker import Order, Shape, reaching
-from hearth.pictures.workflow import read_workflow, usual_graph
+from hearth.pictures.workflow import Graph, read_workflow, takes_a_seed, usual_graph
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident
 
@@ -90,8 +90,10 @@ class Makers:
         async with _order(name, maker, key, prompt, shape, seed, progress) as order:
             if maker.kind in HOSTED:
                 return await HOSTED[maker.kind].make(order)
-            own = self._workflow_file(name)
-            return await comfy.make(order, read_workflow(read_text(own)) if own.exists() else usual_graph(maker.model))
+            return await comfy.make(order, self._graph(name))
+
+    def takes_a_seed(self, name: str) -> bool:
+        return self.all[name].kind not in HOSTED and takes_a_seed(self._graph(name))
 
     async def add(self, new: NewMaker, by: str) -> str:
         """ComfyUI is tested. A hosted maker is not, since that would cost a picture."""
@@ -160,6 +162,10 @@ class Makers:
             return Finding(f"picture maker {name}", True, "It answers.")
 
         return list(await asyncio.gather(*(look(name, maker) for name, maker in self.all.items() if is_own(maker))))
+
+    def _graph(self, name: str) -> Graph:
+        own = self._workflow_file(name)
+        return read_workflow(read_text(own)) if own.exists() else usual_graph(self.all[name].model)
 
     def _known(self, typed: str) -> str:
         if (name := slug(typed, "")) not in self.all:

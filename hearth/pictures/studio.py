@@ -16,8 +16,7 @@ from hearth.house.progress import Step
 from hearth.house.tasks import Tasks
 from hearth.house.text import brief, storable
 from hearth.pictures.gallery import Gallery
-from hearth.pictures.hosted import HOSTED
-from hearth.pictures.maker import Shape
+from hearth.pictures.maker import NotAsked, Shape
 from hearth.pictures.makers import Makers
 from hearth.record.record import Record, add_message
 from hearth.record.tables import Message, Tiding, house_note
@@ -144,11 +143,10 @@ class Studio:
         try:
             maker, prompt = self.makers.all[name], storable(wish.prompt)
             notes = {"Prompt": prompt, "Maker": f"{name} ({maker.model or 'own workflow'})", "Author": author}
+            notes |= {"Seed": str(seed)} if self.makers.takes_a_seed(name) else {}
             progress(Step("Painting"))
             content = await self.makers.make(name, prompt, wish.shape, seed, progress)
-            easel.outcome = await self.gallery.keep(
-                resident, content, notes | ({} if maker.kind in HOSTED else {"Seed": str(seed)})
-            )
+            easel.outcome = await self.gallery.keep(resident, content, notes)
         except asyncio.CancelledError:
             easel.outcome = HearthError(_HOUSE_STOPPED if self.tasks.closing else "It was cancelled.")
         except Invalid:
@@ -172,7 +170,11 @@ class Studio:
         )
         is_there = self._residents.roster.find(commission.resident_id)
         with self._residents.database.write() as session:
-            session.execute(sa.update(Commission).filter_by(id=commission.id).values(ended=True))
+            session.execute(
+                sa.update(Commission)
+                .filter_by(id=commission.id)
+                .values(ended=True, maker="" if isinstance(outcome, NotAsked) else commission.maker)
+            )
             if is_there:
                 add_message(session, note)
                 session.add(Tiding(resident_id=commission.resident_id, text=told))

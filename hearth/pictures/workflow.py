@@ -69,6 +69,8 @@ def filled_in(graph: Graph, prompt: str, seed: int, shape: Shape) -> Graph:
                 inputs[name] = value.replace(PLACEHOLDER, prompt)
             elif name in ("seed", "noise_seed", "batch_size") and isinstance(value, int):
                 inputs[name] = 1 if name == "batch_size" else seed
+            elif name in ("seed", "noise_seed") and isinstance(value, list) and value and str(value[0]) in graph:
+                inputs[name] = seed  # in place of the node that would have given it
         size = [inputs.get("width"), inputs.get("height")]
         if (
             shape in _RATIOS
@@ -80,6 +82,10 @@ def filled_in(graph: Graph, prompt: str, seed: int, shape: Shape) -> Graph:
                 64 * max(1, round(each / 64)) for each in (side * stretch, side / stretch)
             )
     return graph
+
+
+def takes_a_seed(graph: Graph) -> bool:
+    return filled_in(graph, "", 0, "square") != filled_in(graph, "", 1, "square")
 
 
 def _has_placeholder(graph: Graph) -> bool:

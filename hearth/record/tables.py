@@ -38,7 +38,7 @@ class Speaker(StrEnum):
 DIALOGUE = (Speaker.PERSON, Speaker.RESIDENT)
 IMPORTED = "threshold"
 """The way in of a message that was said somewhere else."""
-SPOKEN = "voice"
+SPOKEN, BY_ROBOT = "voice", "robot"
 OVERHEARD, VISITING = "gathering", "visit"
 """The ways in of words that are another resident's, or a visitor's."""
 BY_LETTER, BY_THEMSELVES = "letter", "time alone"

@@ -48,6 +48,8 @@ class Suggestion(Table, kw_only=True):
     sources: Mapped[list[str]]
     """The ids of the messages that it rests on."""
     fate: Mapped[Fate] = mapped_column(default=Fate.OPEN)
+    seen_at: Mapped[str | None] = mapped_column(default=None)
+    """The commit at which the resident was last told of a conflict."""
     decided_by: Mapped[str | None] = mapped_column(default=None)
 
 
@@ -104,7 +106,6 @@ class Inbox:
                 await require_harmless(self._memory(resident), worktree, base),
                 await worktree.repository.head(),
             )
-            await worktree.repository.git("update-ref", f"{_REFS}/{commit}", commit)
         finally:
             await worktree.repository.git("reset", "--hard", "--quiet", base)
         return Suggestion(
@@ -117,7 +118,16 @@ class Inbox:
             sources=[*map(str, sources)],
         )
 
-    def file(self, session: Session, resident: Resident, suggestions: Sequence[Suggestion]) -> None:
+    async def file(self, resident: Resident, suggestions: Sequence[Suggestion], *along: Table) -> None:
+        """`along` is stored in the same transaction."""
+        for each in suggestions:
+            await self._memory(resident).repository.git("update-ref", f"{_REFS}/{each.commit}", each.commit)
+        with self._database.write() as session:
+            for row in along:
+                session.merge(row)
+            self._put(session, resident, suggestions)
+
+    def _put(self, session: Session, resident: Resident, suggestions: Sequence[Suggestion]) -> None:
         if suggestions:
             session.add_all(suggestions)
             session.execute(sa.delete(Tiding).filter_by(resident_id=resident.id, about="inbox", exchange=None))
@@ -132,21 +142,13 @@ class Inbox:
         async with worktree_of(memory, self.scratch) as trial:
             base, clashing = await trial.repository.head(), await _pick(trial, suggestion.commit)
             if amended:
-                path = within(amended[0])
-                if path not in suggestion.paths:
-                    raise Invalid(f"That suggestion changes {', '.join(suggestion.paths[:10])}, and not {path}.")
-                # Their text replaces the whole file, so they must first have been told of any newer edit to it.
-                is_newer = await trial.repository.git("diff", "--name-only", f"{suggestion.commit}^", base, "--", path)
-                clashing = clashing | {path} if is_newer and suggestion.fate is Fate.OPEN else clashing - {path}
-                if memory.files.find(path):  # a block is written by way of its file, which must have no conflict marks
-                    await trial.repository.git("checkout", base, "--", path)
-                Workbench(trial).write(path, amended[1])
+                clashing = await self._amend(trial, suggestion, base, clashing, within(amended[0]), amended[1])
             if clashing:
-                self._mark(suggestion, Fate.IN_CONFLICT, None)
+                self._mark(suggestion, fate=Fate.IN_CONFLICT, **{"seen_at": base} if by == resident.name else {})
                 raise Conflict(
                     f"{', '.join(sorted(clashing)[:10])} has changed since this was suggested, "
-                    "so nothing was overwritten. Read the file as it is now, "
-                    "and amend or decline the suggestion."
+                    "so nothing was overwritten. Read it as it is now, and amend or decline the suggestion. "
+                    "Amending leaves any other file in conflict as it is."
                 )
             await trial.commit_all(by, f"Accept a suggestion: {suggestion.reason}")
             await require_harmless(memory, trial, base)
@@ -179,16 +181,44 @@ class Inbox:
             await repository.git("update-ref", "-d", f"{_REFS}/{commit}")
         return False
 
+    async def _amend(
+        self, trial: Memory, suggestion: Suggestion, base: str, clashing: set[str], path: str, text: str
+    ) -> set[str]:
+        """Their text replaces a whole file, so they must have been told of every newer edit. Returns those untold."""
+        if path not in suggestion.paths:
+            raise Invalid(f"That suggestion changes {', '.join(suggestion.paths[:10])}, and not {path}.")
+        git, theirs = trial.repository.git, sorted({path, *clashing})
+        untold = await git(
+            "diff",
+            "--name-only",
+            "--no-renames",
+            "-z",
+            suggestion.seen_at or f"{suggestion.commit}^",
+            base,
+            "--",
+            *theirs,
+        )
+        if untold or (clashing and not suggestion.seen_at):
+            return set(untold.split("\0")) - {""} | clashing
+        await git("reset", "--quiet", base, "--", *theirs)
+        for each in filter(trial.files.find, theirs):
+            trial.files.delete(each)
+        await git(
+            "checkout-index", "--quiet", "--force", "--", *(await git("ls-files", "-z", "--", *theirs)).split("\0")[:-1]
+        )
+        Workbench(trial).write(path, text)
+        return set()
+
     async def _decide(self, resident: Resident, suggestion: Suggestion, fate: Fate, by: str) -> None:
-        self._mark(suggestion, fate, by)
+        self._mark(suggestion, fate=fate, decided_by=by)
         await self._memory(resident).repository.git("update-ref", "-d", f"{_REFS}/{suggestion.commit}")
         self.residents.changed(
             resident, by, f"{fate.capitalize()} a suggestion about {counted(len(suggestion.paths), 'file')}"
         )
 
-    def _mark(self, suggestion: Suggestion, fate: Fate, by: str | None) -> None:
+    def _mark(self, suggestion: Suggestion, **values: object) -> None:
         with self._database.write() as session:
-            session.execute(sa.update(Suggestion).filter_by(id=suggestion.id).values(fate=fate, decided_by=by))
+            session.execute(sa.update(Suggestion).filter_by(id=suggestion.id).values(**values))
         self._anyone_open = None
 
 

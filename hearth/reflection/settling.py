@@ -14,7 +14,7 @@ from hearth.house.clock import counted
 from hearth.house.errors import Invalid, NotFound
 from hearth.house.text import slug
 from hearth.record.tables import IMPORTED, STEWARDS_OWN, Message, Tiding
-from hearth.reflection.bookmark import bookmark_of
+from hearth.reflection.bookmark import Bookmark, bookmark_of
 from hearth.reflection.passages import line_of, worth_reading
 from hearth.reflection.readers import Readers
 from hearth.reflection.workbench import Description, Workbench
@@ -69,6 +69,13 @@ class SettlingIn:
     async def estimate(self, resident: Resident) -> Estimate:
         """Of what has not been read yet."""
         model = self.readers.model_for(resident)
+        if not self._residents.roster.memory(resident).files.find(PAST) and not self._runs.running(
+            resident, Kind.SETTLING
+        ):
+            with (
+                self._residents.database.write() as session
+            ):  # what was found has been undone, so it can be found again
+                session.execute(sa.update(Bookmark).filter_by(resident_id=resident.id).values(settled={}))
         slices, count, read = await asyncio.to_thread(self._cut, resident)
         if not slices:
             raise NotFound(f"{resident.name} has no imported history that has not been read.")

@@ -53,7 +53,11 @@ class Sleeptime:
             last = self._runs.of(resident, 1, kind=Kind.SLEEPTIME)
             if (last and abs(now - last[0].started) < AT_MOST_EVERY) or turns.unfinished(resident.id):
                 continue
-            if not (talked := turns.record.last_talked(resident.id)) or abs(now - talked) >= QUIET_FOR:
+            talked = turns.record.last_talked(resident.id)
+            # One that did not finish is tried again only after more has been said, so that it cannot recur for ever.
+            if last and last[0].state is not State.DONE and (not talked or talked < last[0].started):
+                continue
+            if not talked or abs(now - talked) >= QUIET_FOR:
                 with suppress(HearthError):  # its page says why it cannot begin
                     self.begin(resident, THE_HOUSE)
 
@@ -112,12 +116,19 @@ class Sleeptime:
 
             bench = Workbench(worktree)
             text = f"<files>\n{bench.listing(room // 3)}\n</files>\n\n<messages>\n{''.join(lines.values())}</messages>"
-            last_words = await self.readers.read(run, resident, text, [*bench.tools(), Tool(suggest)])
+            try:
+                last_words = await self.readers.read(run, resident, text, [*bench.tools(), Tool(suggest)])
+            except HearthError:
+                if suggestions:  # what was paid for is kept, and not read again
+                    await self._file(resident, suggestions, max(lines))
+                raise
             with suppress(Invalid):  # what it changed and forgot to offer
                 suggestions.append(await self.inbox.set_aside(resident, worktree, _AUTHOR, last_words, list(lines)))
-        with self._residents.database.write() as session:
-            self.inbox.file(session, resident, suggestions)
-            bookmark = bookmark_of(session, resident.id)
-            bookmark.reflected = max(lines)
-            session.add(bookmark)
+        await self._file(resident, suggestions, max(lines))
         return ""
+
+    async def _file(self, resident: Resident, suggestions: list[Suggestion], last_read: int) -> None:
+        with self._residents.database.read() as session:
+            bookmark = bookmark_of(session, resident.id)
+        bookmark.reflected = last_read
+        await self.inbox.file(resident, suggestions, bookmark)

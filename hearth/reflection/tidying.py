@@ -46,8 +46,7 @@ class Tidying:
             with suppress(Invalid):  # nothing was changed
                 reason = f"Tidy Memory. {reasons[0] if reasons else 'It was not finished.'}"
                 suggestion = await self.inbox.set_aside(resident, worktree, "Tidying", reason, ())
-                with self._residents.database.write() as session:
-                    self.inbox.file(session, resident, [suggestion])
+                await self.inbox.file(resident, [suggestion])
                 why = f"{why * (not reasons)} The changes are in the inbox, as one suggestion.".strip()
         self._runs.end(run, state, why, account="".join(reasons))
 

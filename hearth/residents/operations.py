@@ -3,7 +3,7 @@
 import asyncio
 import re
 import shutil
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Annotated, Any
@@ -49,6 +49,8 @@ class Adjustment(BaseModel):
     reply_tokens: Annotated[Annotated[int, Field(ge=16, le=10**6)] | None, BeforeValidator(as_typed)] = None
     summary_model: str | None = None
     """Empty or "default" for their own model."""
+    share_others: bool = False
+    """A hosted model may be sent what local residents have told them."""
     colour: str | None = None
     tools: dict[str, bool] = Field(default_factory=dict)
     on: list[str] = Field(default_factory=list)
@@ -75,6 +77,8 @@ class ResidentOperations:
     after_change: list[Callable[[Resident], object]] = field(default_factory=list)
     before_model_change: list[Callable[[Resident, Resident], Awaitable[object]]] = field(default_factory=list)
     before_switching_on: dict[str, Callable[[Progress], Awaitable[object]]] = field(default_factory=dict)
+    confidants: list[Callable[[Resident], Iterable[str]]] = field(default_factory=list)
+    """Each gives the ids of those whose words a resident holds, with no leave to pass them to a hosted model."""
     after_removal: list[Callable[[Resident], Awaitable[object]]] = field(default_factory=list)
     _arriving: asyncio.Lock = field(default_factory=asyncio.Lock)
 
@@ -135,11 +139,31 @@ class ResidentOperations:
             self.apply(adjustment, resident)
             self.footings.of(resident).require_room()
             self.passports.authorise(resident)
-            if resident.model_id != (unchanged := self.roster.get(resident.id)).model_id:
+            unchanged = self.roster.get(resident.id)
+            if self.footings.is_hosted(resident) and not adjustment.share_others:
+                self.require_no_confidences(unchanged)
+            if resident.model_id != unchanged.model_id:
                 for listener in self.before_model_change:
                     await listener(unchanged, resident)
             self.save(resident, by)
         return resident
+
+    def confiders(self, resident: Resident) -> list[str]:
+        """The local residents whose words a move to a hosted model would take along."""
+        if self.footings.is_hosted(resident):
+            return []
+        others = filter(
+            None, map(self.roster.find, {each for find in self.confidants for each in find(resident)} - {resident.id})
+        )
+        return sorted(each.name for each in others if not self.footings.is_hosted(each))
+
+    def require_no_confidences(self, resident: Resident) -> None:
+        if names := self.confiders(resident):
+            raise Refused(
+                f"{resident.name} remembers letters or talk from {', '.join(names)}, on your own hardware, "
+                "and a hosted model would be sent those too. "
+                "Nothing was changed. To agree, tick the box under Model, or add --share-others."
+            )
 
     def save(self, resident: Resident, by: str, what: str | None = None, role: Role = "steward") -> None:
         """Store settings that the caller has checked, under the lock that it holds."""

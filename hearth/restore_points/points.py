@@ -7,9 +7,10 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 from hearth.house.changes import read_back, require_confirmation
 from hearth.house.clock import Clock, day_in_words
@@ -43,6 +44,14 @@ class Point:
     size: int
 
 
+class Luggage(Protocol):
+    """Something of a resident's that a feature keeps outside their rooms and record."""
+
+    def pack(self, resident: Resident) -> Iterator[tuple[str, Iterator[bytes]]]: ...
+
+    async def unpack(self, file: Path, former_id: str, resident: Resident) -> None: ...
+
+
 @dataclass
 class RestorePoints:
     home: Home
@@ -51,6 +60,7 @@ class RestorePoints:
     residents: ResidentOperations
     seats: Seats
     clock: Clock
+    luggage: list[Luggage] = field(default_factory=list)
 
     def of(self, resident: Resident) -> list[Point]:
         """The newest first."""
@@ -165,6 +175,7 @@ class RestorePoints:
             settings.pop("portrait", None),
             settings.pop("tools", {}),
         )
+        on = [each for each in on if each in restored.features]  # going back never switches a power on
         restored.voice = settings.pop("voice", None)
         restored.tools = {name: each for name, each in tools.items() if name in self.residents.footings.toolbox.all}
         settings["summary_model"] = settings["summary_model"] or ""
@@ -212,6 +223,8 @@ class RestorePoints:
         for name, content in described.items():
             yield name, iter([json.dumps(content, indent=1).encode()])
         yield from record_members(self.database, self.record, resident.id)
+        for each in self.luggage:
+            yield from each.pack(resident)
         with bundle.open("rb") as file:
             yield "memory.bundle", iter(partial(file.read, _PIECE), b"")
         files = self.residents.roster.files(resident)

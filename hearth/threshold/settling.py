@@ -8,10 +8,11 @@ from hearth.house.errors import Invalid
 from hearth.house.progress import Progress, Step
 from hearth.record.record import Record
 from hearth.residents.operations import Adjustment, ResidentOperations
-from hearth.residents.resident import COLOURS, Resident
+from hearth.residents.resident import COLOURS, Resident, Standing
 from hearth.restore_points.arriving import unpack_record, unpack_rooms
 from hearth.restore_points.file import verify
 from hearth.restore_points.passport_part import judge_point
+from hearth.restore_points.points import Luggage
 from hearth.threshold.arrival import Arrival
 from hearth.threshold.arrivals import Arrivals
 from hearth.threshold.belongings import put_in_memory
@@ -24,6 +25,7 @@ class Settling:
     arrivals: Arrivals
     residents: ResidentOperations
     record: Record
+    luggage: list[Luggage]
 
     def landing(self, arrival: Arrival, resident: Resident, fitting: Fitting | None = None) -> Landing:
         steward, rooms = self.residents.settings.current.steward.name, self.residents.roster.files(resident)
@@ -84,6 +86,8 @@ class Settling:
         manifest = await asyncio.to_thread(verify, file)
         await unpack_rooms(file, manifest, self.residents.roster.rooms(resident), self.arrivals.home.scratch)
         await asyncio.to_thread(unpack_record, file, self.arrivals.database, self.record, resident.id)
+        for each in self.luggage * (resident.standing is not Standing.TEST_COPY):
+            await each.unpack(file, manifest.resident_id, resident)
         async with memory.commit(by, "Rewrite the identity blocks on moving in"):
             for label in filter(arrival.planned.get, ("persona", "human")):
                 memory.write(memory.revised(label, arrival.planned[label], stretch=True))

@@ -16,7 +16,7 @@ from hearth.models.failures import Blind, ModelFailed, Overflow, Rejected
 from hearth.models.gateway import Gateway, Permit
 from hearth.record.queue import TurnQueue
 from hearth.record.record import Record
-from hearth.record.tables import SPOKEN, Message, Speaker, Tiding, Window
+from hearth.record.tables import BY_ROBOT, SPOKEN, Message, Speaker, Tiding, Window
 from hearth.residents.footing import Footing, Footings
 from hearth.residents.resident import Resident
 from hearth.residents.tools import Caller, Toolbox, unoffered
@@ -139,7 +139,7 @@ class Replier:
             await self.compactor.make_room(footing, conversation_id, last.exchange, insist=False)
 
     def _notes_on_speech(self, message: Message, previous: Message | None) -> str:
-        notes = [_HEARD_NOT_READ] * (message.way_in == SPOKEN)
+        notes = [_HEARD_NOT_READ] * (message.way_in in (SPOKEN, BY_ROBOT))
         if (
             previous
             and previous.heard is not None

@@ -85,7 +85,7 @@ class Seats:
     ) -> tuple[AgentPlan, str, int]:
         """Also returns what was left unanswered at the end, and about how many tokens it all takes."""
         messages = self._record.in_view(window.conversation_id, window.after, through + 1)
-        asked = [message.id for message in messages if message.speaker is Speaker.PERSON]
+        asked = [message.id for message in messages if message.speaker is Speaker.PERSON and footing.occasion.recall]
         recalled = await self._reminder.render(footing.resident.own_id, asked)
         view = build_view(messages, self._settings.current.steward.zone, recalled)
         unanswered = view.pop().text if view and isinstance(view[-1], Heard) else ""
@@ -133,6 +133,12 @@ class Seats:
         read_back("Core memory in the mind", sorted(block.text for block in plan.outlook.blocks), sorted(blocks))
         read_back("The conversation in the mind", (len(wanted), digest_of(wanted)), (len(held), digest_of(held)))
         return len(held), digest_of(held)
+
+    def distrust(self, resident_id: str) -> None:
+        """Their agents are built again before their next use. This is safe in the middle of a turn."""
+        for seat in self._seats.values():
+            if seat.resident_id == resident_id:
+                seat.basis = (None,)
 
     def vacate(self, conversation_id: str) -> None:
         if seat := self._seats.pop(conversation_id, None):

@@ -43,6 +43,7 @@ class Call:
     conversation_id: str
     author: str
     hands_free: bool = True
+    way_in: str = SPOKEN
     _sent: deque[Json] = field(default_factory=lambda: deque(maxlen=_KEPT_FOR_RESUMING))
     _news: asyncio.Event = field(default_factory=asyncio.Event)
     _tasks: set[asyncio.Task[Any]] = field(default_factory=set)
@@ -92,6 +93,14 @@ class Call:
         words = self._guess_at(utterance).words if utterance else None
         self._guess, self._waiting = None, self._waiting + 1
         self._keep(self._answer(words, self._interrupted_at or time.monotonic()))
+
+    async def interrupt(self) -> None:
+        """With a tap, and no words."""
+        async with self._answering:
+            if self._reply and not self._reply.is_over:
+                await self._cut_off(self._reply)
+                self._reply = None
+                self._show_state()
 
     def note_played(self, reply_id: int, seconds: float) -> None:
         if self._reply and self._reply.turn.id == reply_id:
@@ -158,21 +167,26 @@ class Call:
     async def _take_turn(self, words: str, began: float) -> None:
         earlier, redo = self._reply, None
         if earlier and not earlier.is_over:
-            self._send({"type": "hush"})
-            if self._voice:
-                self._voice.cancel()
-            self.turns.stop(self.resident, earlier.turn.exchange)
-            await earlier.settle()
+            await self._cut_off(earlier)
             if not (earlier.played or earlier.used_tools) and began - earlier.began < _SAME_BREATH:
                 redo = earlier.turn.exchange  # they had only paused
         self._reply, asked = None, f"{earlier.asked} {words}" if earlier and redo else words
         try:
-            turn = self.turns.take(self.resident, self.conversation_id, Incoming(asked, self.author, SPOKEN), redo)
+            turn = self.turns.take(self.resident, self.conversation_id, Incoming(asked, self.author, self.way_in), redo)
         except Conflict:
-            turn = self.turns.take(self.resident, self.conversation_id, Incoming(asked := words, self.author, SPOKEN))
+            turn = self.turns.take(
+                self.resident, self.conversation_id, Incoming(asked := words, self.author, self.way_in)
+            )
         self._send({"type": "heard", "text": asked})
         self._reply = SpokenReply(self.turns, turn, asked)
         self._voice = self._keep(self._speak(self._reply))
+
+    async def _cut_off(self, reply: SpokenReply) -> None:
+        self._send({"type": "hush"})
+        if self._voice:
+            self._voice.cancel()
+        self.turns.stop(self.resident, reply.turn.exchange)
+        await reply.settle()
 
     async def _speak(self, reply: SpokenReply) -> None:
         def send(message: Json) -> None:

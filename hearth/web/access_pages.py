@@ -4,6 +4,7 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 
+from hearth.access.keys import GRANTS, NewKey
 from hearth.access.tokens import digest
 from hearth.house.errors import Invalid
 from hearth.web.context import Answer, House, cookie_name, steward_name
@@ -11,11 +12,6 @@ from hearth.web.entrance import let_in
 from hearth.web.pages import pages
 
 router = APIRouter()
-
-
-class NewKey(BaseModel):
-    label: str
-    residents: list[str] = []
 
 
 class NewPassphrase(BaseModel):
@@ -26,7 +22,7 @@ class NewPassphrase(BaseModel):
 
 @router.get("/house/access")
 async def access_page(hearth: House, request: Request) -> Response:
-    values = {"devices": hearth.door.devices(), "keys": hearth.keys.all()}
+    values = {"devices": hearth.door.devices(), "keys": hearth.keys.all(), "grants": GRANTS}
     return pages(request).inside("house/access.html", this_one=digest(request.cookies[cookie_name(hearth)]), **values)
 
 
@@ -38,7 +34,7 @@ async def revoke_device(hearth: House, device: str) -> Answer:
 
 @router.post("/house/keys")
 async def add_key(hearth: House, request: Request, form: NewKey) -> Answer:
-    key = hearth.keys.add(form.label, [*map(hearth.roster.named, form.residents)], steward_name(hearth))
+    key = hearth.keys.add(form, steward_name(hearth))
     return {"replace": pages(request).fragment("house/new_key.html", key=key)}
 
 

@@ -99,6 +99,8 @@ def _every_month(timeline: list[dict[str, Any]]) -> list[dict[str, Any]]:
 
 def _readable_arguments(arguments: str) -> list[tuple[str, str]]:
     try:
-        return [(name, str(value)) for name, value in json.loads(arguments).items()]
+        given = json.loads(arguments)
+        sealed = {"subject": "(sealed)", "text": "(sealed)"} if given.get("sealed_until") else {}
+        return [(name, str(value)) for name, value in (given | sealed).items()]
     except (ValueError, AttributeError):
         return [("arguments", arguments)]

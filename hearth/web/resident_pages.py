@@ -97,7 +97,12 @@ async def set_remote(hearth: House, resident: Named, form: Remote) -> Answer:
 @router.get("/residents/{name}/model")
 async def model_page(hearth: House, request: Request, resident: Named) -> Response:
     summarising = summarising_instructions(hearth.roster.memory(resident))
-    values = {"models": hearth.models.all(), "efforts": list(Effort), "summarising": summarising}
+    values = {
+        "models": hearth.models.all(),
+        "efforts": list(Effort),
+        "summarising": summarising,
+        "confiders": hearth.residents.confiders(resident),
+    }
     return pages(request).inside("resident/model.html", resident=resident, version=version_of(summarising), **values)
 
 

@@ -34,6 +34,7 @@ from hearth.web import (
     trial_pages,
     voice,
     voice_pages,
+    way_in_pages,
 )
 from hearth.web.context import require_device, require_steward
 from hearth.web.failures import as_json, new_app
@@ -57,6 +58,7 @@ FOR_THE_STEWARD = (
     gathering_pages.hosting,
     hands_pages.router,
     alone_pages.router,
+    way_in_pages.router,
     voice_pages.router,
     finding.router,
     room_pages.router,

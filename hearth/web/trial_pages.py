@@ -13,6 +13,7 @@ router = APIRouter(prefix="/residents/{name}/trial")
 
 
 class Candidate(BaseModel):
+    share_others: bool = False
     model: str | None = None
 
 
@@ -36,7 +37,7 @@ async def begin(hearth: House, resident: Named, form: Candidate) -> Answer:
         raise Conflict("Choose another model to try.")
 
     async def work(progress: Progress) -> str:
-        await hearth.model_change.begin_trial(resident, model, steward_name(hearth), progress)
+        await hearth.model_change.begin_trial(resident, model, steward_name(hearth), progress, form.share_others)
         return ""
 
     return {"job": hearth.jobs.start("Beginning a trial", work).id, "go": f"{address_of(resident, 'residents')}/trial"}

@@ -2,8 +2,8 @@
 
 import asyncio
 import json
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -91,6 +91,8 @@ class Eraser:
     gateway: Gateway
     watchers: Watchers
     settings: SettingsFile
+    copy_clearers: list[Callable[[Session, set[str]], None]] = field(default_factory=list)
+    """Each clears what its feature has copied from the conversations with these ids."""
 
     async def follow_through(self, resident: Resident) -> None:
         """The caller holds the resident's lock. If this is cut short, it is done again at the next start."""
@@ -98,6 +100,9 @@ class Eraser:
             erasures = session.scalars(sa.select(Erasure).filter_by(resident_id=resident.id)).all()
         if not erasures:
             return
+        with self.database.write() as session:
+            for clear in self.copy_clearers:
+                clear(session, {each.conversation_id for each in erasures})
         self.gateway.last_prompts.pop(resident.id, None)
         await self.copies.discard_those_of(resident)
         await self.seats.vacate_all(resident.id)

@@ -1,9 +1,9 @@
 """Forgetting chosen messages, and saying where else their words may be."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
@@ -42,6 +42,7 @@ class Forgetting:
     record: Record
     eraser: Eraser
     restore_points: RestorePoints
+    other_places: list[Callable[[Resident, Callable[[str], bool]], Iterable[str]]] = field(default_factory=list)
 
     async def find(self, resident: Resident, which: Which) -> list[Message]:
         """With `words`, also the thoughts, tool uses and earlier versions that have them."""
@@ -119,6 +120,8 @@ class Forgetting:
             yield f"Later messages that repeat some of its words: {_listed(echoes)}."
         if files := list(self._files_with(resident, phrases)):
             yield f"Files that have some of its words: {_listed(files)}."
+        for places in self.other_places:
+            yield from places(resident, lambda text: not phrases.isdisjoint(_phrases(text)))
         yield "Anything said or noted about it in other words, with Memory’s git history and the log of changes."
         if any(
             self.record.conversations.get(each).kind is ConversationKind.GATHERING

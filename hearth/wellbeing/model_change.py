@@ -45,8 +45,11 @@ class ModelChange:
         """The copy with their own model, then the one with the other. Empty if no trial is under way."""
         return [each for each in self.residents.roster.all(Standing.TEST_COPY) if each.copy_of == resident.id]
 
-    async def begin_trial(self, resident: Resident, model_name: str, by: str, progress: Progress) -> list[Resident]:
-        other = self.residents.catalog.named(model_name)
+    async def begin_trial(
+        self, resident: Resident, model_name: str, by: str, progress: Progress, share_others: bool
+    ) -> list[Resident]:
+        if not (other := self.residents.catalog.named(model_name)).local and not share_others:
+            self.residents.require_no_confidences(resident)
         await self.copies.discard_those_of(resident)
         progress(Step("Making two test copies"))
         async with self.residents.roster.changing(resident) as resident:

@@ -16,7 +16,7 @@ export function valuesOf(form, button) {
     const onlyIfChanged = "ifChanged" in field.dataset || "onlyChanges" in form.dataset;
     if (field.type === "number") values[field.name] ||= null;
     if ("many" in field.dataset) values[field.name] = data.getAll(field.name);
-    if (onlyIfChanged && field.value === saved.get(field)) delete values[field.name];
+    if (onlyIfChanged && field.type !== "checkbox" && field.value === saved.get(field)) delete values[field.name];
     if (field.dataset.for && field.dataset.for !== button?.dataset.name) delete values[field.name];
   }
   return values;

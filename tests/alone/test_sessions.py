@@ -122,3 +122,22 @@ def test_one_switch_stops_everything_until_it_is_allowed_again(house, model, res
         assert house.say(resident, "Hello").text == "Here."
     finally:
         house.ask("POST", "/alone/halt", on=False)
+
+
+def test_hands_that_a_session_starts_use_its_time(house, model, resident):
+    switch_on(house, resident, "hands")
+    model.will(calling("use_hands", task="Wait"), calling("finish"), "Goodbye.")
+    model.rule = lambda _: bash("env sleep 30")
+    follow(house, resident, "session", {"plan": "Delegate", "minutes": 0.04})
+    (hands,) = until(lambda: [each for each in house.ask("GET", "/hands", name=resident, limit=1) if each["ended"]], 20)
+    assert "0.04 minutes" in hands["outcome"]
+
+
+def test_a_forgotten_account_is_not_told_again(house, model, resident):
+    house.say(resident, "Before")
+    model.will("A zebracanary.")
+    follow(house, resident, "session", {"plan": "Go", "turns": 1})
+    house.say(resident, "Well?")
+    assert house.run("forget", resident, "--words", "zebracanary", "--confirm", resident).returncode == 0
+    house.say(resident, "Hello")
+    assert "zebracanary" not in str((model.requests[-1].body, house.history(resident), runs(house, resident)))

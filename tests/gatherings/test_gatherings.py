@@ -1,5 +1,9 @@
+from types import SimpleNamespace
+
 import pytest
 
+from hearth.gatherings.addressing import named_in
+from hearth.gatherings.gathering import Member
 from hearth.house.errors import HearthError
 from tests.support.house import unique
 from tests.support.model_server import Answer
@@ -52,7 +56,7 @@ def test_one_whose_model_fails_does_not_end_the_round(model, three):
 def test_local_words_reach_no_hosted_model_unasked_even_after_a_change_of_model(house, model, three):
     names, say = three
     hosted, _ = house.add_model(url=model.url, model="scripted", provider="openrouter", key="sk-test")
-    house.ask("PATCH", "/resident", {"model": hosted}, name=names[0])
+    house.ask("PATCH", "/resident", {"model": hosted, "share_others": True}, name=names[0])
     model.requests.clear()
     with pytest.raises(HearthError, match="hosted model"):
         say("Hello")
@@ -61,3 +65,27 @@ def test_local_words_reach_no_hosted_model_unasked_even_after_a_change_of_model(
     assert (model.requests, house.history(names[0])) == ([], [])
     assert house.run("gathering", "begin", title := unique("Mixed"), *names[:2], "--hosted").returncode == 0
     assert f"{names[1]}: " in house.run("gathering", "say", title, "Hello").stdout
+
+
+@pytest.mark.parametrize(
+    ("text", "called", "mentioned"),
+    [
+        ("What will we eat?", [], []),
+        ("Will we eat?", [], ["Will"]),
+        ("Mary Ann, and you, will?", ["Mary Ann", "Will"], []),
+        ("I met Mary’s aunt", [], []),
+        ("小雪はどう思う", [], ["小雪"]),
+        ("hi mary", ["Mary"], []),
+    ],
+)
+def test_who_is_addressed(text, called, mentioned):
+    members = [Member(SimpleNamespace(name=name), name) for name in ("Will", "Mary", "Mary Ann", "小雪")]
+    assert [[each.resident.name for each in found] for found in named_in(text, members)] == [called, mentioned]
+
+
+def test_the_words_of_one_who_has_left_stay_on_the_page(house, model, three, steward):
+    (first, *_), say = three
+    model.will("Remember me.")
+    say("Hello")
+    house.run("resident", "remove", first, "--confirm", first)
+    assert "Remember me." in steward.get(f"/gatherings/{house.ask('GET', '/gatherings')[0]['id']}").text

@@ -180,3 +180,10 @@ def test_the_second_version_of_control_groups_is_read_back(tmp_path):
     (scope / "pids.max").write_text("128\n")
     limits.read_back(groups_of(tmp_path))
     assert "memory" in limits.breach()
+
+
+def test_a_file_that_was_only_moved_is_not_removed_to_make_room(house, model, resident, limit):
+    limit(workroom_mb=1)
+    (workroom := house.memory(resident).parent / "workroom").joinpath("novel").write_bytes(novel := os.urandom(700_000))
+    model.will(bash("mv novel kept; head -c 500K /dev/urandom > scratch"), "Done.")
+    assert (run_hands(house, resident)["ending"], (workroom / "kept").read_bytes()) == ("over-a-limit", novel)

@@ -196,3 +196,40 @@ def test_a_phone_is_told_after_quiet_hours_that_a_letter_came_and_nothing_more(t
         )
         timed.use_tool(model, name, "send_letter", to="Keeper", subject="", text="Another")
         until(lambda: not timed.query("SELECT 1 FROM push_subscriptions"))
+
+
+def test_letters_move_house_in_a_restore_point_and_a_seal_holds_meanwhile(house, model, resident, steward, tmp_path):
+    (house.memory(resident).parent / "workroom/poem.txt").write_text("A poem.")
+    house.ask("POST", "/letters", {"text": "Open", "attachments": ["workroom/poem.txt"]}, name=resident)
+    house.use_tool(
+        model, resident, "send_letter", to="steward", subject="", text="A kumquat.", sealed_until="2099-01-01"
+    )
+    assert "kumquat" not in steward.get(f"/lounge/{resident}").text + steward.get(f"/letters/{resident}").text
+    assert not list((house.memory(resident).parent / "mailbox").glob("sent/*/*"))
+    house.run("restore-point", "take", resident, "--out", point := tmp_path / "point.hearth")
+    twin, mind = f"{resident}b", house.ask("GET", "/resident", name=resident)["model"]
+    assert house.run("threshold", "cross", point, "--name", twin, "--model", mind, "--confirm", twin).returncode == 0
+    opened, sealed = letters(house, twin)
+    assert (opened["text"], sealed["sealed_until"], len(letters(house, resident))) == ("Open", "2099-01-01", 2)
+    assert [file.name.split("-")[3] for file in received(house, twin)] == [str(opened["number"])]
+    assert steward.get(f"/letters/{twin}/{opened['number']}/poem.txt").text == "A poem."
+
+
+def test_what_a_local_resident_wrote_does_not_follow_its_reader_to_a_hosted_model_unasked(house, model, resident):
+    allow(house, writer := house.add_resident(model), resident)
+    house.use_tool(model, writer, "send_letter", to=resident, subject="", text="A rambutan.")
+    house.use_tool(model, writer, "send_letter", to=resident, subject="", text="Farewell.", sealed_until="2099-01-01")
+    hosted, _ = house.add_model(url=model.url, model="scripted", provider="openrouter", key="sk-test")
+    for change in ({"model": hosted}, {"summary_model": hosted}):
+        with pytest.raises(HearthError, match=f"talk from {writer}"):
+            house.ask("PATCH", "/resident", change, name=resident)
+    assert house.run("resident", "set", resident, "--model", hosted, "--share-others").returncode == 0
+
+    house.use_tool(model, resident, "read_letter", number=(number := letters(house, resident)[0]["number"]))
+    house.ask("DELETE", "/letters", name=resident, number=number, confirm=resident)
+    house.run("resident", "remove", writer, "--confirm", writer)
+    house.say(resident, "Hello")
+    assert (b"rambutan" in model.requests[-1].raw, [each["from"] for each in letters(house, resident)]) == (
+        False,
+        [writer],
+    )

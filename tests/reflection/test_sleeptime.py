@@ -93,6 +93,8 @@ def test_a_suggestion_that_conflicts_with_a_newer_edit_overwrites_nothing(house,
         model, resident, [("amend_suggestion", amend), ("accept_suggestion", {"number": number})]
     ) == [False, False]
     assert garden.read_text() == newer
+    garden.write_text(newest := GARDEN.replace("pear", "lime"))
+    assert (house.use_tool(model, resident, "amend_suggestion", **amend)[0], garden.read_text()) == (False, newest)
     assert (house.use_tool(model, resident, "amend_suggestion", **amend)[0], garden.read_text()) == (
         True,
         "A fig and a plum.",
@@ -164,3 +166,9 @@ def test_it_begins_by_itself_on_the_chosen_model_gives_way_and_outlives_a_kill(t
     ) == ([True], 1, 2)
     subprocess.run(["git", "fsck", "--no-dangling"], cwd=timed.memory(name), check=True)
     reader.close()
+
+
+def test_what_was_suggested_before_the_budget_ran_out_is_kept_and_not_read_again(house, model, resident):
+    house.ask("PATCH", "/alone/budget", {"tokens": 50}, name=resident, kind="sleeptime")
+    run, numbers = reflect(house, model, resident, ("add_to_file", {"path": "garden.md", "text": "A quince."}))
+    assert (run["state"], len(numbers), reflect(house, model, resident)[0]) == ("spent", 1, None)

@@ -28,7 +28,7 @@ PASSPHRASE = "kettle on the hob"
 _numbers = itertools.count(1)
 
 
-def until(condition, seconds=int(os.environ.get("UU", 60))):
+def until(condition, seconds=60):
     """Waits for something that is bound to happen, and returns it."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

@@ -18,6 +18,7 @@ from hearth.web.commands import (
     talk,
     threshold,
     voice,
+    ways_in,
     wellbeing,
 )
 from hearth.web.failures import as_json, new_app
@@ -41,6 +42,7 @@ def build_command_app(hearth: Hearth, address: str) -> FastAPI:
         pictures,
         gatherings,
         hands,
+        ways_in,
         alone,
     ):
         app.include_router(topic.router)

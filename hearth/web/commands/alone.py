@@ -165,7 +165,7 @@ async def inbox(hearth: House, resident: Named) -> list[Json]:
 
 @router.post("/inbox")
 async def decide(hearth: House, resident: Named, key: str, accepted: bool) -> None:
-    if key.isdecimal():
+    if (key := key.strip("#[] ")).isdecimal():
         await hearth.inbox.decide_for(resident, int(key), accepted, by_command(hearth))
     else:
         await hearth.proposals.answer(resident, key.lower(), accepted, by_command(hearth))

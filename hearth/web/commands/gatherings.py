@@ -40,6 +40,11 @@ async def say(hearth: House, gathered: Gathered, text: Text, hosted: bool = Fals
         line for each in read_rounds(hearth.rounds, gathered, 5) if each.opening.id >= number for line in each.lines
     ]
     return [
-        {"name": each.resident.name, "speaker": each.message.speaker, "text": each.message.text, "passed": each.passed}
+        {
+            "name": each.resident.name if each.resident else each.message.author,
+            "speaker": each.message.speaker,
+            "text": each.message.text,
+            "passed": each.passed,
+        }
         for each in said
     ]

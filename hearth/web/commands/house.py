@@ -1,13 +1,13 @@
 """Health, keys and the passphrase."""
 
 from dataclasses import asdict
-from typing import Annotated
 
-from fastapi import APIRouter, Body, Request
+from fastapi import APIRouter, Request
 
+from hearth.access.keys import NewKey
 from hearth.access.steward import Preferences, preferences_of, set_preferences
 from hearth.web.commands.common import Json, by_command
-from hearth.web.context import House, Text
+from hearth.web.context import House
 
 router = APIRouter()
 
@@ -26,14 +26,16 @@ async def list_keys(hearth: House) -> list[Json]:
             "label": key.label,
             "residents": key.resident_ids and [each.name for each in residents if key.reaches(each)],
             "made": key.made,
+            "visitor": key.visitor,
+            "grants": key.grants,
         }
         for key in hearth.keys.all()
     ]
 
 
 @router.post("/keys")
-async def add_key(hearth: House, label: Text, residents: Annotated[list[str], Body()]) -> str:
-    return hearth.keys.add(label, [hearth.roster.named(name) for name in residents], by_command(hearth))
+async def add_key(hearth: House, new: NewKey) -> str:
+    return hearth.keys.add(new, by_command(hearth))
 
 
 @router.delete("/keys")

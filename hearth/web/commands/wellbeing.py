@@ -109,8 +109,10 @@ async def prompt(hearth: House, resident: Named, conversation: Talk) -> Json:
 
 
 @router.post("/resident/trial")
-async def trial(hearth: House, resident: Named, model: Text, texts: Annotated[list[str], Body()]) -> list[Json]:
-    copies = await hearth.model_change.begin_trial(resident, model, by_command(hearth), lambda _: None)
+async def trial(
+    hearth: House, resident: Named, model: Text, texts: Annotated[list[str], Body()], share_others: bool = False
+) -> list[Json]:
+    copies = await hearth.model_change.begin_trial(resident, model, by_command(hearth), lambda _: None, share_others)
     names, rounds = [hearth.models.get(copy.model_id).name for copy in copies], []
     try:
         for text in texts:

@@ -49,6 +49,7 @@ def upgrade() -> None:
         sa.Column("subject", sa.String(), nullable=False),
         sa.Column("thread", sa.Integer(), nullable=False),
         sa.Column("written", sa.DateTime(), nullable=False),
+        sa.Column("day", sa.Date(), nullable=False),
         sa.Column("opens", sa.DateTime(), nullable=False),
         sa.Column("parcel", sa.String(), nullable=False),
         sa.Column("attachments", sa.JSON(none_as_null=True), nullable=False),
@@ -116,6 +117,15 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("resident_id", "label"),
     )
     op.create_table(
+        "robots",
+        sa.Column("id", sa.String(), nullable=False),
+        sa.Column("client", sa.String(), nullable=False),
+        sa.Column("knocked", sa.DateTime(), nullable=False),
+        sa.Column("resident_id", sa.String(), nullable=True),
+        sa.ForeignKeyConstraint(["resident_id"], ["residents.id"], ondelete="SET NULL"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
         "routines",
         sa.Column("resident_id", sa.String(), nullable=False),
         sa.Column("wakes", sa.Integer(), nullable=False),
@@ -181,11 +191,42 @@ def upgrade() -> None:
         sa.Column(
             "fate", sa.Enum("open", "in-conflict", "accepted", "declined", name="fate", length=32), nullable=False
         ),
+        sa.Column("seen_at", sa.String(), nullable=True),
         sa.Column("decided_by", sa.String(), nullable=True),
         sa.ForeignKeyConstraint(["resident_id"], ["residents.id"], ondelete="CASCADE"),
         sa.PrimaryKeyConstraint("id"),
         sqlite_autoincrement=True,
     )
     op.create_index("ix_suggestions_fate", "suggestions", ["resident_id", "fate"], unique=False)
+    op.create_table(
+        "telegram_accounts",
+        sa.Column("id", sa.BigInteger(), autoincrement=False, nullable=False),
+        sa.Column("name", sa.String(), nullable=False),
+        sa.Column("paired", sa.DateTime(), nullable=False),
+        sa.Column("resident_id", sa.String(), nullable=True),
+        sa.Column("letters", sa.Boolean(), nullable=False),
+        sa.ForeignKeyConstraint(["resident_id"], ["residents.id"], ondelete="SET NULL"),
+        sa.PrimaryKeyConstraint("id"),
+    )
+    op.create_table(
+        "telegram_outgoing",
+        sa.Column("id", sa.Integer(), nullable=False),
+        sa.Column("account_id", sa.BigInteger(), nullable=False),
+        sa.Column("content", sa.JSON(none_as_null=True), nullable=False),
+        sa.ForeignKeyConstraint(["account_id"], ["telegram_accounts.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("id"),
+        sqlite_autoincrement=True,
+    )
+    op.create_table(
+        "telegram_received",
+        sa.Column("account_id", sa.BigInteger(), nullable=False),
+        sa.Column("message_id", sa.Integer(), nullable=False),
+        sa.Column("time", sa.DateTime(), nullable=False),
+        sa.Column("content", sa.JSON(none_as_null=True), nullable=True),
+        sa.ForeignKeyConstraint(["account_id"], ["telegram_accounts.id"], ondelete="CASCADE"),
+        sa.PrimaryKeyConstraint("account_id", "message_id"),
+    )
+    op.add_column("api_keys", sa.Column("visitor", sa.String(), nullable=True))
+    op.add_column("api_keys", sa.Column("grants", sa.JSON(none_as_null=True), server_default="[]", nullable=False))
     op.add_column("tidings", sa.Column("conversation_id", sa.String(), nullable=True))
     op.add_column("tidings", sa.Column("about", sa.String(), nullable=True))

@@ -6,12 +6,6 @@ import pytest
 from tests.support.model_server import Answer
 
 
-@pytest.fixture
-def client(house, resident):
-    with openai.OpenAI(base_url=f"{house.url}/v1", api_key=house.new_key(resident)) as made:
-        yield made
-
-
 def user(text):
     return [{"role": "user", "content": text}]
 

@@ -1,0 +1,1 @@
+"""Real OpenAI clients: what in their requests is someone speaking, and who that is."""

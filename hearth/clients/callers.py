@@ -1,0 +1,96 @@
+"""Turning a client's request into a turn. The same request again may be a retry, a second try, or said twice."""
+
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from datetime import timedelta
+
+from hearth.access.keys import ApiKey
+from hearth.clients.request import ChatRequest
+from hearth.clients.visits import Visits
+from hearth.house.database import new_id
+from hearth.house.errors import Conflict, TooLarge
+from hearth.pictures.gallery import Gallery
+from hearth.record.tables import UNFINISHED, VISITING, ConversationKind, Turn, TurnState
+from hearth.residents.resident import Resident
+from hearth.turns.sights import MOST_SHOWN
+from hearth.turns.turns import Incoming, Turns
+
+RETRIED_WITHIN = timedelta(minutes=15)
+_REMEMBERED = 200
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What a request's headers say of it."""
+
+    idempotency_key: str | None
+    message_id: str
+    retries: int | None
+    has_hung_up: Callable[[], Awaitable[bool]]
+
+
+@dataclass
+class Callers:
+    turns: Turns
+    gallery: Gallery
+    visits: Visits
+    _unanswered: dict[int, Callable[[], Awaitable[bool]]] = field(default_factory=dict)
+    """For each turn whose reply has not reached its caller: whether they have hung up."""
+
+    async def turn_for(self, key: ApiKey, resident: Resident, request: ChatRequest, hints: Hints) -> Turn:
+        beginning = f"api:{key.digest[:12]}:"
+        if hints.idempotency_key:
+            request_id = beginning + hints.idempotency_key
+            turn = self.turns.queue.by_request(resident.id, request_id)
+        else:
+            beginning += f"{request.fingerprint(hints.message_id)}:"
+            request_id, earlier = beginning + new_id()[:8], self.turns.queue.latest_by_request(resident.id, beginning)
+            turn = earlier and await self._again(key, resident, earlier, request, hints, request_id)
+        if not turn:
+            if len(contents := request.newest.pictures()) > MOST_SHOWN:
+                raise TooLarge(f"A message can have at most {MOST_SHOWN} pictures.")
+            self.turns.acceptable(resident, request.newest.text, bool(contents))
+            pictures = [await self.gallery.keep(resident, each) for each in contents]
+            turn = self._take(key, resident, request.newest.text, request_id, pictures)
+        self._unanswered = dict([*self._unanswered.items(), (turn.id, hints.has_hung_up)][-_REMEMBERED:])
+        return turn
+
+    def answered(self, turn: Turn) -> None:
+        self._unanswered.pop(turn.id, None)
+
+    async def _again(
+        self, key: ApiKey, resident: Resident, earlier: Turn, request: ChatRequest, hints: Hints, request_id: str
+    ) -> Turn | None:
+        """None if it is to be heard as a new message."""
+        exchange = self.turns.record.exchange(earlier.conversation_id, earlier.exchange)
+        is_recent = exchange and self.turns.clock() - exchange.messages[-1].time < RETRIED_WITHIN
+        gave_up = hints.retries is None and earlier.id in self._unanswered and await self._unanswered[earlier.id]()
+        is_a_retry = is_recent and (hints.retries or gave_up)
+        # Saying the same thing twice lengthens the history. With no history sent, it cannot be told from a second try.
+        is_that_message = request.has_history or hints.message_id
+        if (is_a_retry and earlier.state is TurnState.DONE) or (
+            (is_a_retry or is_that_message) and earlier.state in UNFINISHED
+        ):
+            return earlier
+        if is_a_retry or is_that_message or (is_recent and earlier.state is TurnState.FAILED):
+            with suppress(Conflict):  # the conversation has moved on
+                return self._take(key, resident, None, request_id, [], earlier.exchange)
+        return earlier if is_a_retry else None
+
+    def _take(
+        self,
+        key: ApiKey,
+        resident: Resident,
+        text: str | None,
+        request_id: str,
+        pictures: list[str],
+        redo: int | None = None,
+    ) -> Turn:
+        if key.visitor:
+            incoming = Incoming(
+                text, key.visitor, VISITING, request_id, attachments=pictures, within=[ConversationKind.VISIT]
+            )
+            return self.turns.take(resident, self.visits.conversation(resident, key.visitor).id, incoming, redo)
+        incoming = Incoming(text, self.visits.settings.current.steward.name, "api", request_id, attachments=pictures)
+        return self.turns.take(resident, self.turns.record.conversations.main(resident.id).id, incoming, redo)

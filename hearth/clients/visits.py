@@ -1,0 +1,52 @@
+"""A visitor's conversation, in which a resident has only their persona unless the Steward grants more."""
+
+from dataclasses import dataclass
+
+from hearth.access.keys import GRANTS, Keys
+from hearth.house.clock import Clock
+from hearth.house.settings import SettingsFile
+from hearth.house.text import name_key
+from hearth.record.conversations import Conversations
+from hearth.record.tables import Conversation, ConversationKind
+from hearth.residents.footing import Occasion
+from hearth.residents.furnishing import fill_in, instructions_for
+from hearth.residents.resident import Resident
+from hearth.residents.tools import Tool, Toolbox
+
+_THAT_READ_NOTHING = ("recall", "save_note", "make_picture")
+
+
+@dataclass
+class Visits:
+    keys: Keys
+    conversations: Conversations
+    toolbox: Toolbox
+    settings: SettingsFile
+    clock: Clock
+
+    def conversation(self, resident: Resident, visitor: str) -> Conversation:
+        return self.conversations.kept_for(
+            resident.id, ConversationKind.VISIT, name_key(visitor), f"Visits from {visitor}", self.clock()
+        )
+
+    def occasion(self, conversation: Conversation) -> Occasion:
+        key = next(
+            (each for each in self.keys.all() if each.visitor and name_key(each.visitor) == conversation.source_id),
+            None,
+        )
+        grants, visitor = set(key.grants if key else ()), key.visitor if key and key.visitor else "a visitor"
+        words = fill_in(instructions_for("visit"), "", self.settings.current.steward.name).replace("{visitor}", visitor)
+        blocks = ["persona", *["human"] * ("human" in grants), *["state", "focus"] * ("files" in grants)]
+        # A tool that reads their rooms could reach everything else that has not been granted.
+        prying = [
+            name for name, tool in self.toolbox.all.items() if isinstance(tool, Tool) and name not in _THAT_READ_NOTHING
+        ]
+        return Occasion(
+            words,
+            blocks,
+            "files" in grants,
+            "recall" in grants,
+            "tools" in grants,
+            tidings=False,
+            without_tools=() if grants == set(GRANTS) else prying,
+        )

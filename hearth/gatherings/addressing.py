@@ -1,0 +1,34 @@
+"""Whom some words are for."""
+
+import re
+from collections.abc import Sequence
+
+from hearth.gatherings.gathering import Member
+
+_EVERYONE = re.compile(r"\b(everyone|everybody|(all|both|each|any) of you|you (all|both|two|three))\b", re.IGNORECASE)
+_BEFORE_A_CALL = re.compile(r"(^|[^\w\s]|\b(hey|hi|hello|and|you|about))\s*$", re.IGNORECASE)
+_AFTER_A_CALL = re.compile(r"\s*($|[^\w\s'’]|and\b)", re.IGNORECASE)
+
+
+def named_in(text: str, members: Sequence[Member]) -> tuple[list[Member], list[Member]]:
+    """Those who are called on, and those only mentioned, each in order. "Will we eat?" calls on nobody."""
+    called, mentioned = dict[int, Member](), dict[int, Member]()
+    for member in sorted(members, key=lambda each: -len(each.resident.name)):
+        name = member.resident.name
+        # Scripts that are written without spaces have no edges to their words.
+        pattern = re.escape(name) if ord(name[0]) > 0x2E7F else rf"(?<!\w){re.escape(name)}(?!\w)"
+        for found in re.finditer(pattern, text, re.IGNORECASE):
+            before, after = text[max(0, found.start() - 20) : found.start()], text[found.end() :][:20]
+            if before.endswith("@") or (_BEFORE_A_CALL.search(before) and _AFTER_A_CALL.match(after)):
+                called[found.start()] = member
+            elif found[0] == name and not after.startswith(("'", "’")):
+                mentioned[found.start()] = member
+        text = re.sub(pattern, lambda found: "_" * len(found[0]), text, flags=re.IGNORECASE)  # Mary Ann is not Mary
+    first, rest = (
+        {found[place].conversation_id: found[place] for place in sorted(found)} for found in (called, mentioned)
+    )
+    return list(first.values()), [each for key, each in rest.items() if key not in first]
+
+
+def is_for_everyone(text: str) -> bool:
+    return bool(_EVERYONE.search(text))

@@ -1,0 +1,1 @@
+"""The desk robot, Stack-chan, which speaks the xiaozhi protocol."""

@@ -1,0 +1,1 @@
+"""Talking with residents through a Telegram bot."""

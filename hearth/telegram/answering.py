@@ -1,0 +1,138 @@
+"""Answering what a paired account has sent, one message after another."""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import sqlalchemy as sa
+
+from hearth.house.errors import HearthError, Invalid, NotFound, explain
+from hearth.pictures.gallery import Gallery
+from hearth.record.tables import Turn
+from hearth.residents.resident import Resident, Standing
+from hearth.telegram.failures import TryLater
+from hearth.telegram.outbox import Outbox, as_messages
+from hearth.telegram.tables import WAY_IN, Account, Received
+from hearth.turns.turns import Incoming, Turns
+from hearth.voice.hearing import Hearing
+
+if TYPE_CHECKING:
+    from hearth.telegram.bot import Bot
+
+_TYPING_LASTS, _DOWNLOAD_TRIES = 4.5, 5
+_HELP = "Send text, a photo or a voice note.\n/talk NAME chooses whom you talk with.\n/again asks for another reply."
+Contents = list[dict[str, Any]]
+
+
+@dataclass
+class Answering:
+    turns: Turns
+    hearing: Hearing
+    gallery: Gallery
+    outbox: Outbox
+
+    def __post_init__(self) -> None:
+        self._residents = self.gallery.residents
+
+    async def answer_all(self, bot: "Bot", account_id: int) -> None:
+        waiting = (
+            sa.select(Received)
+            .filter_by(account_id=account_id)
+            .where(Received.content.is_not(None))
+            .order_by(Received.message_id)
+        )
+        while True:
+            with self._residents.database.read() as session:
+                received, account = session.scalar(waiting.limit(1)), session.get(Account, account_id)
+            if not received or not account:
+                return
+            typing = asyncio.create_task(_keep_typing(bot, account_id))
+            try:
+                contents = await self._answer(bot, account, received)
+            except Exception as error:  # noqa: BLE001 - the edge of a turn
+                contents = [{"text": str(explain(error))}]
+            finally:
+                typing.cancel()
+            with self._residents.database.write() as session:
+                session.execute(
+                    sa.update(Received)
+                    .filter_by(account_id=account_id, message_id=received.message_id)
+                    .values(content=None)
+                )
+                self.outbox.put(session, account_id, *contents)
+
+    async def _answer(self, bot: "Bot", account: Account, received: Received) -> Contents:
+        content = received.content or {}
+        command, _, rest = content["text"].strip().partition(" ")
+        if (command := command.casefold()) == "/talk" and rest.strip():
+            account.resident_id = self.turns.roster.named(rest, self.turns.roster.all()).id
+            with self._residents.database.write() as session:
+                session.execute(sa.update(Account).filter_by(id=account.id).values(resident_id=account.resident_id))
+        if command in ("/start", "/help", "/talk"):
+            return [{"text": f"You are talking with {self._resident(account).name}.\n\n{_HELP}"}]
+        resident = self._resident(account)
+        request_id = f"{WAY_IN}:{bot.id}:{account.id}:{received.message_id}"
+        turn = self.turns.queue.by_request(resident.id, request_id) or await self._take(
+            bot, resident, content, request_id, command == "/again"
+        )
+        ended = await self.turns.outcome(turn)
+        contents = as_messages(ended.reply)
+        exchange = self.turns.record.exchange(turn.conversation_id, turn.exchange)
+        notices = [
+            each.text
+            for each in (exchange.messages if exchange else ())
+            if each.speaker == "notice" and each.turn_id == turn.id
+        ]
+        contents += [{"text": " ".join(notices or [str(ended.problem)]) + " /again" * bool(ended.problem)}] * bool(
+            notices or ended.problem
+        )
+        return contents + [{"aloud": ended.reply, "resident": resident.id}] * bool("voice" in content and ended.reply)
+
+    async def _take(
+        self, bot: "Bot", resident: Resident, content: dict[str, Any], request_id: str, again: bool
+    ) -> Turn:
+        main, author = (
+            self.turns.record.conversations.main(resident.id).id,
+            self._residents.settings.current.steward.name,
+        )
+        if again:
+            if not (last := self.turns.record.last_said(main)):
+                raise Invalid("Nothing has been said yet.")
+            return self.turns.take(resident, main, Incoming(None, author, WAY_IN, request_id), last.exchange)
+        text, pictures = content["text"], []
+        if "picture" in content:
+            pictures = [await self.gallery.keep(resident, await _fetch(bot, content["picture"]))]
+        if "voice" in content:
+            if not (words := (await self.hearing.transcribe(await _fetch(bot, content["voice"])))["text"].strip()):
+                raise Invalid("No words could be heard in that, so it was not passed on.")
+            text = f"{text}\n{words}".strip()
+        if not text and not pictures:
+            raise Invalid("Only text, photos and voice notes can be passed on.")
+        text = f"(Forwarded from someone else.)\n{text}" if content["forwarded"] else text
+        return self.turns.take(resident, main, Incoming(text, author, WAY_IN, request_id, attachments=pictures))
+
+    def _resident(self, account: Account) -> Resident:
+        if not (resident := self.turns.roster.find(account.resident_id)) or resident.standing is not Standing.LIVING:
+            raise NotFound(
+                "Choose whom to talk with: "
+                f"{', '.join(f'/talk {each.name}' for each in self.turns.roster.all()) or 'nobody lives here'}."
+            )
+        return resident
+
+
+async def _fetch(bot: "Bot", file: dict[str, Any]) -> bytes:
+    for _ in range(_DOWNLOAD_TRIES - 1):
+        try:
+            return await bot.download(file)
+        except TryLater as error:
+            await asyncio.sleep(min(error.seconds, 30))
+    return await bot.download(file)
+
+
+async def _keep_typing(bot: "Bot", chat: int) -> None:
+    await asyncio.sleep(0.3)
+    with suppress(HearthError):
+        while True:
+            await bot.show_typing(chat)
+            await asyncio.sleep(_TYPING_LASTS)
