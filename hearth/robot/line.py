@@ -26,7 +26,7 @@ from hearth.robot.robots import Awake, Robots
 from hearth.runtime.listener import Listener, listen
 from hearth.voice.calls import Calls
 
-USUAL_PORT = 8421
+USUAL_PORT = 8422
 
 
 @dataclass
