@@ -1,6 +1,7 @@
 """What begins when. A day or an appointment is known by its date, so no restart or change of clock repeats one."""
 
 from dataclasses import dataclass
+from datetime import datetime
 
 from hearth.alone.daybook import DAY_KEY
 from hearth.alone.routine import LONGEST_PLAN, WEEKDAYS, Routine, Routines
@@ -58,18 +59,17 @@ class Calendar:
         return run
 
     async def look(self) -> None:
+        now = self._residents.clock().astimezone(self._residents.settings.current.steward.zone)
         if not self.runs.halt.is_on:
             for resident in self._residents.roster.all():
                 if "living-days" in resident.features:
-                    self._see_to_the_day(resident, self.routines.of(resident))
+                    self._see_to_the_day(resident, self.routines.of(resident), now)
                 if "sessions" in resident.features:
-                    self._keep_appointments(resident, self.routines.of(resident))
-        await self.runs.look()
+                    self._keep_appointments(resident, self.routines.of(resident), now)
+        self.runs.look(now)
 
-    def _see_to_the_day(self, resident: Resident, routine: Routine) -> None:
-        day = span_holding(
-            self._residents.clock(), self._residents.settings.current.steward.zone, routine.wakes, routine.sleeps
-        )
+    def _see_to_the_day(self, resident: Resident, routine: Routine, now: datetime) -> None:
+        day = span_holding(now, self._residents.settings.current.steward.zone, routine.wakes, routine.sleeps)
         key = day and f"{DAY_KEY}{day}"
         if (running := self.runs.running(resident, Kind.DAY)) and running.key != key:
             self.runs.stop(running, "Their waking hours ended.", State.OVER)
@@ -80,9 +80,8 @@ class Calendar:
         elif had[0].state is State.OVER:  # after a halt, or the clock was put back
             self.runs.update(had[0], state=State.RUNNING, ended=None, why="", account="")
 
-    def _keep_appointments(self, resident: Resident, routine: Routine) -> None:
+    def _keep_appointments(self, resident: Resident, routine: Routine, now: datetime) -> None:
         """One that the house slept through is kept later on the same day."""
-        now = self._residents.clock().astimezone(self._residents.settings.current.steward.zone)
         for each in routine.schedule:
             due, key = (
                 now.replace(hour=each.hour, minute=0, second=0, microsecond=0),

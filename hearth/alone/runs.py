@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 import sqlalchemy as sa
@@ -104,15 +105,16 @@ class Runs:
         return run
 
     def carry_on(self, run: Run) -> None:
-        if run.state is State.RUNNING and not (run.resting_until and run.resting_until > self.residents.clock()):
+        if run.state is State.RUNNING:
             self.tasks.start(run.id, self._drive(run))
 
-    async def look(self) -> None:
+    def look(self, now: datetime) -> None:
         """Takes up what a restart or a rest left waiting."""
         if self.halt.is_on:
             self.stop_all()
         for run in self.in_state(State.RUNNING):
-            self.carry_on(run)
+            if not (run.resting_until and run.resting_until > now):
+                self.carry_on(run)
 
     def begin_turn(self, run: Run) -> Run:
         """The turn is counted before it is taken."""

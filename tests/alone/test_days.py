@@ -34,7 +34,7 @@ def test_a_whole_day_with_rests_a_kill_and_a_clock_that_is_put_back(timed, model
             lambda: (
                 (day := runs(timed, name)[0])["turns"] == turns
                 and day["resting_until"]
-                and not timed.query("SELECT 1 FROM turns WHERE state = 'running'")
+                and next(each for each in timed.ask("GET", "/status") if each["name"] == name)["state"] == "resting"
                 and day
             )
         )

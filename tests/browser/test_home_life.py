@@ -38,6 +38,7 @@ def test_a_gathering_is_begun_heard_live_and_stopped(house, model, resident, vis
     for name in (resident, other):
         page.get_by_label(name, exact=True).check()
     page.get_by_role("button", name="Begin").click()
+    page.wait_for_url("**/gatherings/*")
     model.will("Good evening.", ["I was about", gate])
     page.get_by_label("Message to everyone").fill("Hello, both")
     page.keyboard.press("Enter")

@@ -5,6 +5,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from bench.common import fill_record, sentences
+from tests.support.house import unique
 from tests.support.model_server import ModelServer
 
 PAST = {
@@ -123,9 +124,10 @@ def test_what_is_in_view_is_not_offered_but_a_side_conversation_shares_the_memor
 
 
 def test_a_visitors_words_are_found_but_not_offered_unasked(house, model, resident):
-    visit = house.ask("POST", "/conversations", {"title": "A visit"}, name=resident)["id"]
-    house.query("update conversations set kind = 'visit' where id = ?", visit)
-    house.say(resident, PAST[300], conversation=visit)
+    key = house.ask("POST", "/keys", {"label": unique("key"), "residents": [resident], "visitor": unique("Guest")})
+    with house.visitor() as client:
+        asking = {"model": resident, "messages": [{"role": "user", "content": PAST[300]}]}
+        client.post("/v1/chat/completions", json=asking, headers={"Authorization": f"Bearer {key}"}).raise_for_status()
     house.run("reindex", resident)
     house.say(resident, "Where is the spare key?")
     assert model.requests[-1].recalled == []

@@ -1,12 +1,11 @@
-import re
 import signal
 import subprocess
 
 import pytest
 
-from tests.support.alone import calling, ended, follow, runs, switch_on
+from tests.support.alone import calling, ended, follow, runs, suggesting, switch_on
 from tests.support.house import until
-from tests.support.model_server import Answer, ModelServer
+from tests.support.model_server import ModelServer
 
 GARDEN = "---\ndescription: The garden\n---\nThere is a pear tree.\n"
 
@@ -19,21 +18,6 @@ def resident(house, model, resident):
 
 def inbox(house, name):
     return house.ask("GET", "/alone/inbox", name=name)
-
-
-def suggesting(*changes):
-    """A reader who makes each change, and offers each as a suggestion that rests on the first message."""
-
-    def rule(request):
-        if request.messages[-1][0] == "tool":
-            return Answer("That is all.")
-        offer = (
-            "suggest",
-            {"reason": "It was said.", "messages": [int(re.search(r"#(\d+)", request.messages[1][1])[1])]},
-        )
-        return Answer(tools=[call for change in changes for call in (change, offer)])
-
-    return rule
 
 
 def reflect(house, model, name, *changes):

@@ -13,17 +13,9 @@ from hearth.house.paths import find_cache
 from hearth.runtime.programs import POSTGRES
 from tests.support.house import HEARTH, House, has_ended, until
 from tests.support.model_server import Answer
+from tests.support.sealed import sealed
 
 CHECKOUT = Path(__file__).parents[2]
-RAISE_LOOPBACK = """
-import fcntl, os, socket, struct, sys
-fcntl.ioctl(socket.socket(), 0x8914, struct.pack("16sH14x", b"lo", 1))
-os.execv(sys.argv[1], sys.argv[1:])
-"""
-AS_A_USER_WITH_NO_NETWORK = (
-    *("unshare", "--user", "--map-user=1000", "--map-group=1000", "--net", "--keep-caps"),
-    *(sys.executable, "-c", RAISE_LOOPBACK),
-)
 
 
 def test_letta_and_postgres_listen_only_on_private_sockets(house):
@@ -64,7 +56,7 @@ def test_a_folder_with_other_things_in_it_is_not_taken_for_a_home(tmp_path):
 def test_as_an_ordinary_user_with_no_network_nothing_outlives_a_kill_and_a_ruined_mind_is_replaced(house, tmp_path):
     house.add_model(name="downloaded", builtin="trial")
     house.ask("DELETE", "/models", name="downloaded")
-    with House(tmp_path / "home", program=(*AS_A_USER_WITH_NO_NETWORK, *HEARTH)) as home:
+    with House(tmp_path / "home", program=(*sealed(), *HEARTH)) as home:
         home.add_model(name="trial", builtin="trial")
         home.ask("POST", "/residents", {"name": "First", "model": "trial", "blocks": {}})
         home.ask("PATCH", "/resident", {"reply_tokens": 16}, name="First")

@@ -1,6 +1,7 @@
 """Starting and reading autonomous runs."""
 
 import itertools
+import re
 import string
 
 from tests.support.house import until
@@ -31,3 +32,18 @@ def calling(tool, **arguments):
 
 def ever_new_words():
     return ("".join(letters) for letters in itertools.product(string.ascii_lowercase, repeat=4))
+
+
+def suggesting(*changes):
+    """A reader who makes each change, and offers each as a suggestion that rests on the first message."""
+
+    def rule(request):
+        if request.messages[-1][0] == "tool":
+            return Answer("That is all.")
+        offer = (
+            "suggest",
+            {"reason": "It was said.", "messages": [int(re.search(r"#(\d+)", request.messages[1][1])[1])]},
+        )
+        return Answer(tools=[call for change in changes for call in (change, offer)])
+
+    return rule

@@ -62,7 +62,7 @@ class Said:
 
 
 class House:
-    def __init__(self, home, settings=None, program=HEARTH, environment=None):
+    def __init__(self, home, settings=None, program=HEARTH, environment=None, output=None):
         self.home, self.program = Path(home), program
         self.environment = {**os.environ, "HEARTH_HOME": str(home), **(environment or {})}
         self.port = free_port()
@@ -70,7 +70,7 @@ class House:
         self.client = HouseClient(Home.find(str(home)))
         self.ask = self.client.ask
         self.process = self.link = None
-        self._output = self.home.with_suffix(".output")
+        self._output = output or self.home.with_suffix(".output")
         if settings:
             self.home.mkdir()
             (self.home / "hearth.toml").write_text(settings)
@@ -94,6 +94,10 @@ class House:
         assert self.process.poll() is None, self.output
         self.link = next((word for word in self.output.split() if "token=" in word), None)
         return self
+
+    def is_ready(self):
+        with self.visitor() as client:
+            return client.get("/healthz").is_success
 
     def stop(self, how=signal.SIGTERM):
         self.process.send_signal(how)
