@@ -1,7 +1,9 @@
 """What the benchmarks share: made-up conversation, written straight into a home's record, and tables."""
 
 import random
+import sqlite3
 import statistics
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 
 import sqlalchemy as sa
@@ -53,6 +55,15 @@ def fill_record(house, name, texts, in_view=None, details=None):
             session.add(Window(conversation_id=conversation.id, after=after, summary_id=None, summarised=after))
     database.close()
     return conversation.id, first
+
+
+def fill_spending(house):
+    """Five years of it."""
+    days = [f"{datetime.now(UTC) - timedelta(days=back):%Y-%m-%d}" for back in range(1, 1826)]
+    residents = [each for (each,) in house.query("SELECT id FROM residents")]
+    rows = [(day, each, way) for day in days for each in residents for way in ("lounge", "voice", "summary")]
+    with closing(sqlite3.connect(house.home / "hearth.db")) as database, database:
+        database.executemany("INSERT INTO spending VALUES (?, ?, 'm', ?, 20, 90000, 4000, 0.3, 0, 0)", rows)
 
 
 def median_and_p95(seconds):

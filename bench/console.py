@@ -1,14 +1,11 @@
 """How long the console's pages take in a large house: console.py [RESIDENTS MESSAGES]"""
 
-import sqlite3
 import sys
 import tempfile
 import time
-from contextlib import closing
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from bench.common import fill_record, median_and_p95, print_table, sentences
+from bench.common import fill_record, fill_spending, median_and_p95, print_table, sentences
 from tests.support.house import House
 from tests.support.model_server import ModelServer
 
@@ -23,16 +20,26 @@ HOUSE = (
     "/access",
     "/settings",
     "/log",
+    "/pictures",
+    "/telegram",
+    "/robot",
 )
-RESIDENT = ("", "/model", "/tools", "/look", "/prompt", "/spending", "/story", "/care", "/forget", "/remove")
-
-
-def five_years_of_spending(house):
-    days = [f"{datetime.now(UTC) - timedelta(days=back):%Y-%m-%d}" for back in range(1, 1826)]
-    residents = [each for (each,) in house.query("SELECT id FROM residents")]
-    rows = [(day, each, way) for day in days for each in residents for way in ("lounge", "voice", "summary")]
-    with closing(sqlite3.connect(house.home / "hearth.db")) as database, database:
-        database.executemany("INSERT INTO spending VALUES (?, ?, 'm', ?, 20, 90000, 4000, 0.3, 0, 0)", rows)
+RESIDENT = (
+    "",
+    "/model",
+    "/tools",
+    "/look",
+    "/prompt",
+    "/spending",
+    "/story",
+    "/care",
+    "/forget",
+    "/remove",
+    "/letters",
+    "/hands",
+    "/alone",
+    "/inbox",
+)
 
 
 def main(residents=10, messages=200_000):
@@ -43,7 +50,7 @@ def main(residents=10, messages=200_000):
             fill_record(house, name, texts, in_view=200)
             house.say(name, "Hello")
         house.ask("POST", "/restore-points", name=names[0])
-        five_years_of_spending(house)
+        fill_spending(house)
         rows = []
         with house.steward() as steward:
             for path in (

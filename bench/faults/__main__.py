@@ -5,6 +5,7 @@ It runs as an ordinary user in namespaces of its own: a small disk, no network b
 
 import os
 import random
+import shutil
 import socket
 import subprocess
 import sys
@@ -38,7 +39,7 @@ def settled(complaints, seconds=60):
 
 def look_over(house, life, name):
     memory = house.memory(name)
-    yield from settled(lambda: [] if (said := house.say(name, f"Well? {time.time()}")).state == "done" else [said])
+    yield from settled(lambda: [] if (said := house.say(name, life.words())).state == "done" else [said])
     history = house.history(name)
     life.done["Replies"] += sum(each["speaker"] == "resident" for each in history)
     life.done["Tool calls"] += sum(each["speaker"] == "tool" for each in history)
@@ -51,7 +52,10 @@ def look_over(house, life, name):
 
 
 def look_over_the_house(house, life):
-    yield from settled(lambda: [f"Telegram still holds {each['update_id']}" for each in life.telegram.updates])
+    waiting = "SELECT message_id FROM telegram_received WHERE content IS NOT NULL"
+    yield from settled(
+        lambda: [f"Telegram is not answered: {each}" for each in life.telegram.updates + house.query(waiting)], 180
+    )
     for name in life.names:
         yield from (f"{name}: {each}" for each in look_over(house, life, name))
     try:
@@ -96,7 +100,10 @@ def run(folder, faults, seed):
                 struck[strike.__name__.replace("_", " ").capitalize()] += 1
         wrong = list(look_over_the_house(house, life))
         if wrong:
-            print(*(log.read_text()[-6000:] for log in house.home.glob("logs/*.log")), file=sys.stderr)
+            kept = shutil.copytree(
+                house.home, tempfile.mkdtemp(), True, shutil.ignore_patterns("mind"), dirs_exist_ok=True
+            )
+            print(f"A copy of the home is in {kept}", file=sys.stderr)
         strikes.stop_model()
     wrong += look_outside()
     print_table(("", "Count"), [*sorted(struck.items()), *sorted(life.done.items()), ("Things wrong", len(wrong))])

@@ -22,9 +22,9 @@ def mind(history):
     for entry in sorted(history, key=lambda each: (each["exchange"] or 0, each["id"])):
         if entry["speaker"] == "person":
             marks += MARK.findall(entry["text"])
-        elif entry["speaker"] == "resident" and (held := re.findall(r"held(\d+)", entry["text"])):
-            if (held := [f"mark{each}" for each in held]) != marks[-len(held) :]:
-                yield f"the mind held {held} where the record has {marks[-len(held) :]}"
+        held = [f"mark{each}" for each in re.findall(r"held(\d+)", entry["text"])]
+        if entry["speaker"] == "resident" and held and held != marks[-len(held) :]:
+            yield f"the mind held {held} where the record has {marks[-len(held) :]}"
 
 
 def library(history, memory):

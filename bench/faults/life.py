@@ -10,6 +10,7 @@ from functools import partial
 
 import httpx
 
+from bench.faults.model import MARK
 from hearth.house.errors import HearthError
 from tests.support.telegram import TOKEN
 
@@ -46,7 +47,7 @@ class Life:
             with suppress(HearthError, httpx.HTTPError):
                 doing(name)
 
-    def _words(self):
+    def words(self):
         return f"About the garden, mark{next(self._numbers)}: {'the beans are up. ' * 30}".strip()
 
     def _acknowledged(self, name, text, way):
@@ -54,7 +55,7 @@ class Life:
         self.done[f"Messages by {way}"] += 1
 
     def by_command(self, name):
-        text, reply = self._words(), ""
+        text, reply = self.words(), ""
         for event in self.house.client.follow("POST", "/say", {"text": text}, name=name):
             reply += event.get("reply", "")
             if "exchange" in event:
@@ -63,13 +64,15 @@ class Life:
                 self.replies[name].append(reply)
 
     def by_lounge(self, name):
-        text = self._words()
+        text = self.words()
         with self.house.steward() as steward:
-            steward.post(f"/lounge/{name}/messages", json={"text": text, "request_id": text[:30]}).raise_for_status()
+            steward.post(
+                f"/lounge/{name}/messages", json={"text": text, "request_id": MARK.search(text)[0]}
+            ).raise_for_status()
         self._acknowledged(name, text, "the Lounge")
 
     def by_api(self, name):
-        text, headers = self._words(), {"Authorization": f"Bearer {self.key}"}
+        text, headers = self.words(), {"Authorization": f"Bearer {self.key}"}
         body = {"model": name, "messages": [{"role": "user", "content": text}], "stream": True}
         with (
             self.house.visitor() as client,
@@ -84,7 +87,7 @@ class Life:
 
     def by_telegram(self, name):
         """Telegram keeps a message until the house takes it, so every one must arrive."""
-        self.telegram.says(_ACCOUNT, text := self._words())
+        self.telegram.says(_ACCOUNT, text := self.words())
         self._acknowledged(name, text, "Telegram")
 
     def by_letter(self, name):

@@ -14,13 +14,13 @@ from httpx_sse import EventSource, ServerSentEvent
 from hearth.house.clock import Clock
 from hearth.house.errors import HearthError
 from hearth.house.text import estimate_tokens, storable
-from hearth.mind.types import ToolSpec
+from hearth.mind.types import MindFailed, ToolSpec
 from hearth.models.connections import Connection, Connections
 from hearth.models.failures import ModelFailed, ModelUnreachable, Rejected, blindness, refusal
 from hearth.models.meter import Call, Meter
 from hearth.models.model import Model, Tuning
 from hearth.models.protocols import PROTOCOLS
-from hearth.models.protocols.base import Json, Reading
+from hearth.models.protocols.base import Json, Reading, messages_in
 from hearth.models.protocols.pictures import TOKENS_A_PICTURE, Shown, attach
 
 _PASSING_TROUBLE = (429, 500, 502, 503, 504, 529)
@@ -47,6 +47,10 @@ class Permit:
     """The conversation or run that it belongs to, which may have a budget."""
     autonomous: bool = False
     pictures: list[Shown] = field(default_factory=list)
+    least_messages: int = 0
+    """A prompt with fewer is refused: Letta says nothing when it fails to store a step, and goes on without it."""
+    messages: int = 0
+    """How many the latest prompt had."""
     used: tuple[int, int] | None = None
     """Tokens in and out of the latest call, once it has been metered."""
     calls: int = 0
@@ -93,6 +97,9 @@ class Gateway:
         model, protocol = permit.model, PROTOCOLS[permit.model.dialect]
         if permit.calls >= permit.most_calls:
             raise ModelFailed(f"The model “{model.name}” was stopped after {permit.calls} steps without an end.")
+        permit.messages = len(messages_in(body, model.dialect))
+        if permit.messages < permit.least_messages:
+            raise MindFailed("Letta lost part of the conversation.")
         for guard in self.guards:
             guard(permit)
         permit.calls += 1

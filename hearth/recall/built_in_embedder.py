@@ -52,7 +52,6 @@ class _Model:
     def __init__(self, folder: Path) -> None:
         import onnxruntime  # only now, since a house that uses an embedding server never needs its memory
 
-        onnxruntime.disable_telemetry_events()
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_cpu_mem_arena = False

@@ -21,7 +21,7 @@ class Assistant:
 
     def __init__(self, name: str, module: str, setup: object, idle_seconds: float, patience: float) -> None:
         self._name, self._setup, self._idle_seconds, self._patience = name, setup, idle_seconds, patience
-        self._command = Command([sys.executable, "-P", "-m", module], {**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"})
+        self._command = Command([sys.executable, "-P", "-m", module])
         self._process: asyncio.subprocess.Process | None = None
         self._errors: IO[bytes] | None = None
         self._lock = asyncio.Lock()

@@ -2,7 +2,6 @@
 
 import asyncio
 import json
-import os
 import sys
 import tempfile
 from collections.abc import Callable
@@ -16,8 +15,7 @@ from hearth.runtime.commands import Command, failure
 
 async def run_worker(module: str, arguments: list[str | Path], progress: Progress) -> str:
     """Run a module that calls `serve_worker`, and return its result."""
-    environment = {**os.environ, "HF_HUB_DISABLE_TELEMETRY": "1"}
-    command = Command([sys.executable, "-P", "-m", module, *arguments], environment)
+    command = Command([sys.executable, "-P", "-m", module, *arguments])
     report = {}
     with tempfile.TemporaryFile() as errors:
         process = await command.spawn(asyncio.subprocess.PIPE, errors)

@@ -172,7 +172,7 @@ class Replier:
         given: str | Sequence[ToolResult] = "\n\n".join(filter(None, (seat.unanswered, newest)))
         seat.through, seat.unanswered, seat.used, permit.failure = None, "", True, None
         seat.tokens += estimate_tokens(newest)
-        in_step = not resuming
+        in_step, permit.least_messages = not resuming, seat.least_messages
         with self.gateway.admit(seat.agent.token, permit):
             while given:
                 if seat.tokens > footing.budget:  # some servers would cut the prompt short and say nothing
@@ -181,7 +181,7 @@ class Replier:
                 in_step &= as_recorded
                 given = [await self._use_tool(footing, live, permit, call) for call in waiting]
                 seat.tokens += sum(estimate_tokens(result.text + result.call.arguments) for result in given)
-        seat.through = turn.exchange if in_step else None
+        seat.through, seat.least_messages = turn.exchange if in_step else None, permit.messages + 2
 
     async def _step(
         self, footing: Footing, live: LiveTurn, permit: Permit, seat: Seat, given: str | Sequence[ToolResult]

@@ -38,6 +38,8 @@ class Seat:
     """What was said last and never answered. It goes to the agent together with the next message."""
     tokens: int
     used: bool = False
+    least_messages: int = 0
+    """Its next prompt has at least those of its last, the reply to that, and one more."""
 
 
 class Seats:

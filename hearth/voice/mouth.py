@@ -17,7 +17,6 @@ class Mouth:
     decode, encode = staticmethod(codec.decode), staticmethod(codec.encode)
 
     def __init__(self) -> None:
-        onnxruntime.disable_telemetry_events()
         self._voices: dict[str, PiperVoice] = {}
 
     def speak(self, file: str, text: str, speed: float) -> tuple[int, bytes]:

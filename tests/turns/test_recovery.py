@@ -43,6 +43,17 @@ def test_an_agent_that_is_missing_from_letta_is_rebuilt_unasked(house, model, re
     assert model.requests[-1].dialogue == ["Remember the heron", "You said: Remember the heron", "What bird?"]
 
 
+def test_an_exchange_that_letta_failed_to_store_is_not_missing_from_the_next_prompt(house, model, resident):
+    house.say(resident, "Hello")
+    house.postgres("ALTER TABLE messages ADD CONSTRAINT no_room CHECK (content::text NOT LIKE '%egret%') NOT VALID")
+    try:
+        assert house.say(resident, "Remember the egret").state == "done"
+    finally:
+        house.postgres("ALTER TABLE messages DROP CONSTRAINT no_room")
+    assert house.say(resident, "What bird?").state == "done"
+    assert (len(model.requests), model.requests[-1].dialogue[2]) == (3, "Remember the egret")
+
+
 def test_letta_killed_in_the_middle_of_a_reply(house, model, resident, gate):
     start_reply(house, model, resident, gate)
     house.child("launch.py").kill()

@@ -2,7 +2,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from hearth.mind.types import ToolSpec
+from hearth.mind.types import Dialect, ToolSpec
 from hearth.models.model import Model, Tuning
 
 Json = dict[str, Any]
@@ -46,6 +46,10 @@ class WireProtocol(Protocol):
     def read(self, event: Json, reading: Reading) -> None: ...
 
     async def offers(self, get: GetJson) -> list[Offer]: ...
+
+
+def messages_in(body: Json, dialect: Dialect) -> list[Json]:
+    return list(body[{Dialect.RESPONSES: "input", Dialect.GOOGLE: "contents"}.get(dialect, "messages")])
 
 
 def put(body: Json, **values: object) -> None:

@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hearth.mind.types import Dialect
-from hearth.models.protocols.base import Json
+from hearth.models.protocols.base import Json, messages_in
 
 TOKENS_A_PICTURE = 1500
-_MESSAGES = {Dialect.RESPONSES: "input", Dialect.GOOGLE: "contents"}
 
 
 @dataclass(frozen=True)
@@ -20,7 +19,7 @@ class Shown:
 
 def attach(body: Json, dialect: Dialect, pictures: Sequence[Shown]) -> None:
     key = "parts" if dialect is Dialect.GOOGLE else "content"
-    said = [each for each in reversed(body[_MESSAGES.get(dialect, "messages")]) if each.get("role") == "user"]
+    said = [each for each in reversed(messages_in(body, dialect)) if each.get("role") == "user"]
     for picture in pictures:
         for message in said:
             parts = message[key]

@@ -1,0 +1,137 @@
+"""Every page and the everyday commands, in a new house and after five years: python -m bench.five_years [MESSAGES]"""
+
+import re
+import statistics
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+import psutil
+
+from bench.common import print_table
+from bench.five_years.ageing import age
+from bench.recall import make_sentences, timed
+from tests.support.house import House, until
+from tests.support.model_server import Answer, ModelServer, echo
+from tests.support.tour import furnish
+
+TURNS = 300
+COMMANDS = (
+    *("check", "status", "usage", "changes", "settings", "model list", "key list", "device list", "backup status"),
+    *("resident list", "resident show NAME", "resident prompt NAME", "conversation list NAME", "tool list NAME"),
+    *("letter list NAME", "picture list NAME", "hands list NAME", "alone list NAME", "inbox list NAME"),
+    *("memory list NAME memory", "memory log NAME", "passport show NAME", "restore-point list NAME", "gathering list"),
+    *("say NAME TEXT", "recall NAME TEXT", "letter send NAME TEXT", "memory write NAME memory/today.md TEXT"),
+    *("resident block NAME state TEXT", "resident rebuild NAME", "reindex NAME", "threshold list"),
+    *("history NAME --json", "restore-point take NAME"),
+)
+
+
+def processes(house):
+    return [psutil.Process(house.process.pid), *house.children()]
+
+
+def share_of_a_core(house, seconds):
+    def used():
+        return sum(sum(each.cpu_times()[:4]) for each in watched if each.is_running())
+
+    watched = processes(house)
+    before = used()
+    time.sleep(seconds)
+    return (used() - before) / seconds
+
+
+def idle(house):
+    until(lambda: share_of_a_core(house, 3) < 0.1, 1800)
+    busy, memory = share_of_a_core(house, 60), sum(each.memory_info().rss for each in processes(house))
+    return {"Idle memory": f"{memory / 10**6:.0f} MB", "Idle share of a core": f"{busy:.1%}"}
+
+
+def median_ms(action, repeats=5):
+    """Once is enough for what is slow."""
+    (first,) = timed(action, [0])
+    return f"{statistics.median([first] if first > 1.5 else timed(action, range(repeats))) * 1000:.0f} ms"
+
+
+def pages(house, name, addresses):
+    with house.steward() as steward:
+        for address in addresses:
+            label = re.sub(
+                r"\b[0-9a-f]{10,}\b|\b\d{1,5}\b(?![-\d])(?<!=\d)|(?<=q=).*|(?<=words=).*|[^/]*\.(jpg|hearth)",
+                "…",
+                address,
+            )
+            yield label.replace(name, "NAME"), median_ms(lambda _, at=address: steward.get(at, follow_redirects=True))
+
+
+def commands(house, name, chance):
+    texts = iter(make_sentences(chance, 100))
+
+    def run(command):
+        words = (name if each == "NAME" else next(texts) if each == "TEXT" else each for each in command.split())
+        done = house.run(*words)
+        assert not done.stderr or not done.returncode, done.stderr
+
+    for command in COMMANDS:
+        yield f"hearth {command}", median_ms(lambda _, command=command: run(command), 3)
+
+
+def sizes(house):
+    def of(pattern):
+        total = 0
+        for file in house.home.glob(pattern):
+            with suppress(FileNotFoundError):
+                total += file.stat().st_size * file.is_file()
+        return total
+
+    house.query("PRAGMA wal_checkpoint(TRUNCATE)")
+    house.postgres("VACUUM")
+    found = {"the record": of("hearth.db"), "rooms": of("rooms/**/*"), "logs": of("logs/*")}
+    return found | {"Letta’s tables": int(house.postgres("SELECT pg_database_size(current_database())")[0])}
+
+
+def growth(house, model, chance):
+    """In a window so small that it is summarised, and the agent built again, every 30 turns or so."""
+    name, texts = house.add_resident(model, context=8192), iter(make_sentences(chance, 8 * TURNS))
+    model.rule, measured = lambda _: Answer(f"{next(texts)} {next(texts)}"), []
+    for _ in range(2):
+        for _ in range(TURNS):
+            assert house.say(name, next(texts)).state == "done"
+        time.sleep(2)
+        measured.append(sizes(house))
+    model.rule = echo
+    return {
+        f"Growth for each turn: {part}": f"{(measured[1][part] - size) / TURNS:,.0f} B"
+        for part, size in measured[0].items()
+    }
+
+
+def measure(home, model, messages):
+    chance = np.random.default_rng()
+    with House(home) as house:
+        assert house.cookies
+        names = [house.add_resident(model) for _ in range(3)]
+        if messages:
+            age(house, names, messages, chance)
+            house.start()
+            until(lambda: share_of_a_core(house, 3) < 0.1, 1800)
+        addresses = furnish(house, model, names[0], make_sentences(chance, 1)[0], "garden.md")
+    began = time.perf_counter()
+    with house:
+        figures = {"Start": f"{time.perf_counter() - began:.1f} s"} | idle(house)
+        figures |= dict(pages(house, names[0], addresses)) | dict(commands(house, names[0], chance))
+        return figures if messages else figures | growth(house, model, chance)
+
+
+def main(messages=200_000):
+    model = ModelServer()
+    with tempfile.TemporaryDirectory() as folder:
+        new, old = (measure(Path(folder, str(size)), model, size) for size in (0, messages))
+    print_table(("", "New", "After five years"), [(label, new[label], old.get(label, "")) for label in new])
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))
