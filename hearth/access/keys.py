@@ -18,7 +18,7 @@ from hearth.residents.roster import Roster
 GRANTS = {
     "human": "The block about you",
     "files": "Pinned files, the list of files, and their state and focus",
-    "recall": "Recall of everything ever said",
+    "recall": "Recall of your conversations with them, and of their notes, letters and files",
     "tools": "Tools. Those that read their rooms only with all four",
 }
 

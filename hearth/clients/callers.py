@@ -8,6 +8,7 @@ from datetime import timedelta
 from hearth.access.keys import ApiKey
 from hearth.clients.request import ChatRequest
 from hearth.clients.visits import Visits
+from hearth.house.changes import digest_of
 from hearth.house.database import new_id
 from hearth.house.errors import Conflict, TooLarge
 from hearth.pictures.gallery import Gallery
@@ -35,29 +36,27 @@ class Callers:
     turns: Turns
     gallery: Gallery
     visits: Visits
-    _unanswered: dict[int, Callable[[], Awaitable[bool]]] = field(default_factory=dict)
-    """For each turn whose reply has not reached its caller: whether they have hung up."""
+    _waiting: dict[int, Callable[[], Awaitable[bool]] | None] = field(default_factory=dict)
+    """For each recent turn: whether its caller has hung up, or None once the reply has been sent to them."""
 
     async def turn_for(self, key: ApiKey, resident: Resident, request: ChatRequest, hints: Hints) -> Turn:
-        beginning = f"api:{key.digest[:12]}:"
-        if hints.idempotency_key:
-            request_id = beginning + hints.idempotency_key
-            turn = self.turns.queue.by_request(resident.id, request_id)
-        else:
-            beginning += f"{request.fingerprint(hints.message_id)}:"
-            request_id, earlier = beginning + new_id()[:8], self.turns.queue.latest_by_request(resident.id, beginning)
-            turn = earlier and await self._again(key, resident, earlier, request, hints, request_id)
+        known_as = (
+            digest_of([hints.idempotency_key]) if hints.idempotency_key else request.fingerprint(hints.message_id)
+        )
+        beginning = f"api:{key.digest[:12]}:{known_as}:"
+        request_id, earlier = beginning + new_id()[:8], self.turns.queue.latest_by_request(resident.id, beginning)
+        turn = earlier and await self._again(key, resident, earlier, request, hints, request_id)
         if not turn:
             if len(contents := request.newest.pictures()) > MOST_SHOWN:
                 raise TooLarge(f"A message can have at most {MOST_SHOWN} pictures.")
             self.turns.acceptable(resident, request.newest.text, bool(contents))
             pictures = [await self.gallery.keep(resident, each) for each in contents]
             turn = self._take(key, resident, request.newest.text, request_id, pictures)
-        self._unanswered = dict([*self._unanswered.items(), (turn.id, hints.has_hung_up)][-_REMEMBERED:])
+        self._waiting = dict([*self._waiting.items(), (turn.id, hints.has_hung_up)][-_REMEMBERED:])
         return turn
 
     def answered(self, turn: Turn) -> None:
-        self._unanswered.pop(turn.id, None)
+        self._waiting[turn.id] = None
 
     async def _again(
         self, key: ApiKey, resident: Resident, earlier: Turn, request: ChatRequest, hints: Hints, request_id: str
@@ -65,8 +64,11 @@ class Callers:
         """None if it is to be heard as a new message."""
         exchange = self.turns.record.exchange(earlier.conversation_id, earlier.exchange)
         is_recent = exchange and self.turns.clock() - exchange.messages[-1].time < RETRIED_WITHIN
-        gave_up = hints.retries is None and earlier.id in self._unanswered and await self._unanswered[earlier.id]()
-        is_a_retry = is_recent and (hints.retries or gave_up)
+        has_hung_up, last = self._waiting.get(earlier.id), self.turns.record.last_said(earlier.conversation_id)
+        gave_up = hints.retries is None and has_hung_up and await has_hung_up()
+        was_answered = earlier.id in self._waiting and not has_hung_up and earlier.state is TurnState.DONE
+        is_behind_them = was_answered and last and last.exchange != earlier.exchange
+        is_a_retry = hints.idempotency_key or (is_recent and (hints.retries or gave_up) and not is_behind_them)
         # Saying the same thing twice lengthens the history. With no history sent, it cannot be told from a second try.
         is_that_message = request.has_history or hints.message_id
         if (is_a_retry and earlier.state is TurnState.DONE) or (
@@ -91,6 +93,6 @@ class Callers:
             incoming = Incoming(
                 text, key.visitor, VISITING, request_id, attachments=pictures, within=[ConversationKind.VISIT]
             )
-            return self.turns.take(resident, self.visits.conversation(resident, key.visitor).id, incoming, redo)
+            return self.turns.take(resident, self.visits.conversation(resident, key).id, incoming, redo)
         incoming = Incoming(text, self.visits.settings.current.steward.name, "api", request_id, attachments=pictures)
         return self.turns.take(resident, self.turns.record.conversations.main(resident.id).id, incoming, redo)

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from hearth.access.keys import GRANTS, Keys
+from hearth.access.keys import GRANTS, ApiKey, Keys
 from hearth.house.clock import Clock
 from hearth.house.settings import SettingsFile
 from hearth.house.text import name_key
@@ -24,14 +24,14 @@ class Visits:
     settings: SettingsFile
     clock: Clock
 
-    def conversation(self, resident: Resident, visitor: str) -> Conversation:
+    def conversation(self, resident: Resident, key: ApiKey) -> Conversation:
         return self.conversations.kept_for(
-            resident.id, ConversationKind.VISIT, name_key(visitor), f"Visits from {visitor}", self.clock()
+            resident.id, ConversationKind.VISIT, _terms(key), f"Visits from {key.visitor}", self.clock()
         )
 
     def occasion(self, conversation: Conversation) -> Occasion:
         key = next(
-            (each for each in self.keys.all() if each.visitor and name_key(each.visitor) == conversation.source_id),
+            (each for each in self.keys.all() if each.visitor and _terms(each) == conversation.source_id),
             None,
         )
         grants, visitor = set(key.grants if key else ()), key.visitor if key and key.visitor else "a visitor"
@@ -50,3 +50,8 @@ class Visits:
             tidings=False,
             without_tools=() if grants == set(GRANTS) else prying,
         )
+
+
+def _terms(key: ApiKey) -> str:
+    """Other grants begin another conversation, since the old one holds what the old ones let in."""
+    return " ".join([*sorted(key.grants), f"for {name_key(key.visitor or '')}"])

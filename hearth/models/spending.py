@@ -1,7 +1,7 @@
 """What has been used and what it cost, summed by day so that no question about it grows with the number of calls."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import astuple, dataclass
 from datetime import date
 from typing import Any
 
@@ -90,15 +90,22 @@ def price_the_past(session: Session, model: Model) -> None:
 
 
 def spent_by(
-    database: Database, column: str | None, since: date = date.min, resident_id: str | None = None
+    database: Database, columns: Sequence[str], since: date = date.min, resident_id: str | None = None
 ) -> Sequence[Spent]:
-    key = getattr(Spending, column) if column else sa.null()
+    """Each key is a tuple of the columns' values."""
+    keys = [getattr(Spending, column) for column in columns]
     summed = (Spending.calls, Spending.input_tokens, Spending.output_tokens, Spending.cost)
-    query = sa.select(key, *map(sa.func.sum, (*summed, Spending.unpriced_input + Spending.unpriced_output)))
+    query = sa.select(*map(sa.func.sum, (*summed, Spending.unpriced_input + Spending.unpriced_output)), *keys)
     query = query.where(Spending.day >= since, *([Spending.resident_id == resident_id] if resident_id else []))
     with database.engine.connect() as connection:
-        return [Spent(*row) for row in connection.execute(query.group_by(key) if column else query) if row[1]]
+        rows: Sequence[Sequence[Any]] = connection.execute(query.group_by(*keys)).all()
+    return [Spent(row[5:], *row[:5]) for row in rows if row[0]]
 
 
 def spent_in_all(database: Database, since: date = date.min, resident_id: str | None = None) -> Spent:
-    return next(iter(spent_by(database, None, since, resident_id)), Spent())
+    return added_up(None, spent_by(database, (), since, resident_id))
+
+
+def added_up(key: object, parts: Iterable[Spent]) -> Spent:
+    sums: list[Any] = [*map(sum, zip(*(astuple(each)[1:] for each in parts), strict=True))]
+    return Spent(key, *sums)

@@ -30,6 +30,8 @@ class Filters:
     until: datetime | None = None
     speaker: str | None = None
     """`person`, `resident`, or an author's name."""
+    for_a_visitor: bool = False
+    """Leaves out pinned files, which have a grant of their own, and what visitors have said."""
 
     @classmethod
     def typed(cls, since: str | None, until: str | None, speaker: str | None, zone: ZoneInfo) -> "Filters":

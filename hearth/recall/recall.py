@@ -206,6 +206,8 @@ class Recall:
 
 def _allowed(index: Index, filters: Filters) -> Mask:
     allowed = index.having(Trait.ALIVE)
+    if filters.for_a_visitor:
+        allowed &= ~index.having(Trait.UNOFFERED)
     if filters.since:
         allowed &= index.column("time") >= filters.since.timestamp()
     if filters.until:

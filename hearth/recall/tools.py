@@ -1,5 +1,6 @@
 """The tool with which a resident looks things up."""
 
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import Field
@@ -9,13 +10,15 @@ from hearth.house.settings import SettingsFile
 from hearth.recall.passages import PASSAGE_BYTES
 from hearth.recall.question import Filters
 from hearth.recall.recall import Recall
+from hearth.record.conversations import Conversations
+from hearth.record.tables import ConversationKind
 from hearth.residents.roster import Roster
 from hearth.residents.tools import Caller, Tool
 
 _RESULTS = 8
 
 
-def recall_tools(index: Recall, roster: Roster, settings: SettingsFile) -> list[Tool]:
+def recall_tools(index: Recall, roster: Roster, conversations: Conversations, settings: SettingsFile) -> list[Tool]:
     async def recall(
         caller: Caller,
         query: str,
@@ -25,9 +28,9 @@ def recall_tools(index: Recall, roster: Roster, settings: SettingsFile) -> list[
     ) -> str:
         """Search everything ever said, and your notes and files, in ordinary words. The best matches come first."""
         zone = settings.current.steward.zone
-        hits = await index.search(
-            roster.get(caller.resident.own_id), query, _RESULTS, Filters.typed(since, until, speaker, zone)
-        )
+        visited = conversations.get(caller.conversation_id).kind is ConversationKind.VISIT
+        filters = replace(Filters.typed(since, until, speaker, zone), for_a_visitor=visited)
+        hits = await index.search(roster.get(caller.resident.own_id), query, _RESULTS, filters)
         lines = (
             f"({day_in_words(hit.time.astimezone(zone))}) {hit.passage.author or hit.source}: "
             + "[from a stretch that the Steward has since undone] " * hit.set_aside

@@ -11,7 +11,9 @@ _CUES = {
     "doubtful": r"\b(hmm+|not sure|i wonder|perhaps)\b",
     "happy": r"\b(glad|happy|lovely|love|wonderful|thank you|hello|good morning)\b|!",
 }
+_DENIED = re.compile(r"(\bnot|n['’]t|\bnever) (?!sure)[\w ]+!?", re.IGNORECASE)
 
 
 def face_for(sentence: str) -> str:
+    sentence = _DENIED.sub("", sentence)
     return next((face for face, cue in _CUES.items() if re.search(cue, sentence, re.IGNORECASE)), "neutral")

@@ -93,7 +93,11 @@ class RobotLine:
             ]
             self._listener = Listener(
                 Starlette(routes=routes),
-                listen(parts.hostname or "", parts.port or USUAL_PORT, "Check that it is this computer's."),
+                listen(
+                    parts.hostname or "",
+                    parts.port or USUAL_PORT,
+                    "Give an address of this computer and a free port, as ADDRESS:PORT.",
+                ),
             )
         self._trouble = None
 

@@ -1,6 +1,7 @@
 """Answering what a paired account has sent, one message after another."""
 
 import asyncio
+import re
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -14,13 +15,15 @@ from hearth.residents.resident import Resident, Standing
 from hearth.telegram.failures import TryLater
 from hearth.telegram.outbox import Outbox, as_messages
 from hearth.telegram.tables import WAY_IN, Account, Received
+from hearth.turns.sights import MOST_SHOWN
 from hearth.turns.turns import Incoming, Turns
 from hearth.voice.hearing import Hearing
 
 if TYPE_CHECKING:
     from hearth.telegram.bot import Bot
 
-_TYPING_LASTS, _DOWNLOAD_TRIES = 4.5, 5
+_TYPING_LASTS, _DOWNLOAD_TRIES, _AN_ALBUM_ARRIVES = 4.5, 5, 1.5
+_COMMAND = re.compile(r"/([a-z]+)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
 _HELP = "Send text, a photo or a voice note.\n/talk NAME chooses whom you talk with.\n/again asks for another reply."
 Contents = list[dict[str, Any]]
 
@@ -47,9 +50,10 @@ class Answering:
                 received, account = session.scalar(waiting.limit(1)), session.get(Account, account_id)
             if not received or not account:
                 return
-            typing = asyncio.create_task(_keep_typing(bot, account_id))
+            typing, together = asyncio.create_task(_keep_typing(bot, account_id)), [received]
             try:
-                contents = await self._answer(bot, account, received)
+                together = await self._with_its_album(received)
+                contents = await self._answer(bot, account, together)
             except Exception as error:  # noqa: BLE001 - the edge of a turn
                 contents = [{"text": str(explain(error))}]
             finally:
@@ -57,25 +61,40 @@ class Answering:
             with self._residents.database.write() as session:
                 session.execute(
                     sa.update(Received)
-                    .filter_by(account_id=account_id, message_id=received.message_id)
+                    .filter_by(account_id=account_id)
+                    .where(Received.message_id.in_([each.message_id for each in together]))
                     .values(content=None)
                 )
                 self.outbox.put(session, account_id, *contents)
 
-    async def _answer(self, bot: "Bot", account: Account, received: Received) -> Contents:
-        content = received.content or {}
-        command, _, rest = content["text"].strip().partition(" ")
-        if (command := command.casefold()) == "/talk" and rest.strip():
+    async def _with_its_album(self, first: Received) -> list[Received]:
+        """Telegram sends each photo of an album as a message of its own."""
+        if not (album := (first.content or {}).get("album")):
+            return [first]
+        await asyncio.sleep(_AN_ALBUM_ARRIVES)
+        query = (
+            sa.select(Received)
+            .filter_by(account_id=first.account_id)
+            .where(Received.content["album"].as_string() == album)
+        )
+        with self._residents.database.read() as session:
+            return list(session.scalars(query.order_by(Received.message_id).limit(MOST_SHOWN)))
+
+    async def _answer(self, bot: "Bot", account: Account, together: list[Received]) -> Contents:
+        parts = [each.content or {} for each in together]
+        typed = _COMMAND.fullmatch(parts[0]["text"].strip())
+        command, rest = (typed[1].casefold(), typed[2]) if typed else (None, None)
+        if command == "talk" and rest:
             account.resident_id = self.turns.roster.named(rest, self.turns.roster.all()).id
             with self._residents.database.write() as session:
                 session.execute(sa.update(Account).filter_by(id=account.id).values(resident_id=account.resident_id))
-        if command in ("/start", "/help", "/talk"):
+        if command not in (None, "again"):
             return [{"text": f"You are talking with {self._resident(account).name}.\n\n{_HELP}"}]
         resident = self._resident(account)
-        request_id = f"{WAY_IN}:{bot.id}:{account.id}:{received.message_id}"
-        turn = self.turns.queue.by_request(resident.id, request_id) or await self._take(
-            bot, resident, content, request_id, command == "/again"
-        )
+        request_id = f"{WAY_IN}:{bot.id}:{account.id}:{together[0].message_id}"
+        # It may have gone to whomever the account was talking with before.
+        taken = (self.turns.queue.by_request(each.id, request_id) for each in self.turns.roster.all(*Standing))
+        turn = next(filter(None, taken), None) or await self._take(bot, resident, parts, request_id, bool(command))
         ended = await self.turns.outcome(turn)
         contents = as_messages(ended.reply)
         exchange = self.turns.record.exchange(turn.conversation_id, turn.exchange)
@@ -87,11 +106,11 @@ class Answering:
         contents += [{"text": " ".join(notices or [str(ended.problem)]) + " /again" * bool(ended.problem)}] * bool(
             notices or ended.problem
         )
-        return contents + [{"aloud": ended.reply, "resident": resident.id}] * bool("voice" in content and ended.reply)
+        return contents + [{"aloud": ended.reply, "resident": turn.resident_id}] * bool(
+            "voice" in parts[0] and ended.reply
+        )
 
-    async def _take(
-        self, bot: "Bot", resident: Resident, content: dict[str, Any], request_id: str, again: bool
-    ) -> Turn:
+    async def _take(self, bot: "Bot", resident: Resident, parts: Contents, request_id: str, again: bool) -> Turn:
         main, author = (
             self.turns.record.conversations.main(resident.id).id,
             self._residents.settings.current.steward.name,
@@ -100,16 +119,18 @@ class Answering:
             if not (last := self.turns.record.last_said(main)):
                 raise Invalid("Nothing has been said yet.")
             return self.turns.take(resident, main, Incoming(None, author, WAY_IN, request_id), last.exchange)
-        text, pictures = content["text"], []
-        if "picture" in content:
-            pictures = [await self.gallery.keep(resident, await _fetch(bot, content["picture"]))]
-        if "voice" in content:
+        text = "\n".join(filter(None, (part["text"] for part in parts)))
+        pictures = [
+            await self.gallery.keep(resident, await _fetch(bot, part["picture"])) for part in parts if "picture" in part
+        ]
+        for content in (part for part in parts if "voice" in part):
             if not (words := (await self.hearing.transcribe(await _fetch(bot, content["voice"])))["text"].strip()):
                 raise Invalid("No words could be heard in that, so it was not passed on.")
             text = f"{text}\n{words}".strip()
         if not text and not pictures:
             raise Invalid("Only text, photos and voice notes can be passed on.")
-        text = f"(Forwarded from someone else.)\n{text}" if content["forwarded"] else text
+        text = f"(Forwarded from someone else.)\n{text}" if parts[0]["forwarded"] else text
+        text = f"> {parts[0]['quoted']}\n\n{text}" if parts[0]["quoted"] else text
         return self.turns.take(resident, main, Incoming(text, author, WAY_IN, request_id, attachments=pictures))
 
     def _resident(self, account: Account) -> Resident:

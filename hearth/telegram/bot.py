@@ -16,6 +16,7 @@ from hearth.house.text import brief, storable
 from hearth.telegram.failures import TryLater, Unsendable
 
 _POLL_SECONDS = 50
+_LONGEST_QUOTE = 300
 _LARGEST_DOWNLOAD = 20 * 2**20
 
 
@@ -127,4 +128,10 @@ def _content(message: types.Message) -> dict[str, Any]:
         kind: {"id": each.file_id, "size": each.file_size} for kind, each in files.items() if each
     }
     words = message.text or (message.sticker and message.sticker.emoji) or (message.caption if content else "")
-    return content | {"text": storable(words or ""), "forwarded": bool(message.forward_origin)}
+    answered = message.quote or message.reply_to_message
+    return content | {
+        "text": storable(words or ""),
+        "quoted": brief(storable(answered.text or ""), _LONGEST_QUOTE) if answered else "",
+        "forwarded": bool(message.forward_origin),
+        "album": message.media_group_id,
+    }

@@ -1,6 +1,7 @@
 """Connecting a bot, pairing accounts, and listening by long polling, so that nothing is opened to the internet."""
 
 import asyncio
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import timedelta
@@ -33,7 +34,7 @@ _REMEMBERED_FOR = timedelta(days=3)
 class NewBot(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
-    token: str = Field(repr=False, pattern=r"^[\w:-]*$")
+    token: str = Field(repr=False)
     url: str = TELEGRAM_URL
     """Another, for a Bot API server of one's own."""
 
@@ -77,6 +78,8 @@ class TelegramLine:
         self._tasks, self._bot, self._trouble = Tasks(), None, None
 
     async def connect(self, new: NewBot, by: str) -> str:
+        if not re.fullmatch(r"\d+:[\w-]+", new.token):
+            raise Invalid("That is not a bot’s token. @BotFather gives one: a number, a colon, and a run of letters.")
         require_safe_for_key(url := new.url.rstrip("/"), new.token)
         bot = await _make_bot(new.token, url)
         try:
@@ -159,11 +162,11 @@ class TelegramLine:
         """A stranger gets no answer, and nothing of theirs is kept."""
         now = self._residents.clock()
         for heard in messages:
-            content = heard.content
-            if heard.account_id not in {each.id for each in self.accounts()}:
-                if not self._pair(heard):
-                    continue
+            content, known = heard.content, heard.account_id in {each.id for each in self.accounts()}
+            if (not known or content["text"].startswith("/start ")) and self._pair(heard):
                 content = {"text": "/start"}
+            elif not known:
+                continue
             with self._database.write() as session:
                 session.execute(
                     sa.delete(Received).where(Received.content.is_(None), Received.time < now - _REMEMBERED_FOR)
@@ -182,14 +185,9 @@ class TelegramLine:
             return False
         resident, name = self._residents.roster.find(self._invited_for), brief(heard.name, 60)
         with self._database.write() as session:
-            session.add(
-                Account(
-                    id=heard.account_id,
-                    name=name,
-                    paired=self._residents.clock(),
-                    resident_id=resident.id if resident else None,
-                )
-            )
+            new = Account(id=heard.account_id, name=name, paired=self._residents.clock(), resident_id=None)
+            account = session.get(Account, heard.account_id) or session.merge(new)
+            account.resident_id = resident.id if resident else None
         self._residents.changes.note("The Steward", f"Paired the Telegram account of {name}")
         return True
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 import time
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
@@ -26,7 +27,10 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 LONGEST_MESSAGE, SECONDS_APART = 4096, 1.0
-_NOT_A_CHARACTER = "\ufdd0"
+# The converter drops what looks like an HTML tag, a spoiler's bars or a link's definition, so it is not shown them.
+_DROPPED = re.compile(r"<|\|\||(?<=\]):")
+_STAND_INS = {"<": "\ufdd0", "||": "\ufdd1\ufdd1", ":": "\ufdd2"}
+_PUT_BACK = str.maketrans("\ufdd0\ufdd1\ufdd2", "<|:")
 _LONGEST_SPOKEN, _PICTURE_SIDE = 4000, 2048
 
 
@@ -34,9 +38,8 @@ def as_messages(markdown: str) -> list[dict[str, Any]]:
     """Formatting goes beside the text and not in it, so there is no markup for Telegram to stumble on."""
     from telegramify_markdown import convert, split_entities
 
-    # The converter drops whatever looks like an HTML tag, so it is not shown the brackets.
-    text, entities = convert(markdown.replace("<", _NOT_A_CHARACTER), latex_escape=False)
-    text = text.replace(_NOT_A_CHARACTER, "<")
+    text, entities = convert(_DROPPED.sub(lambda found: _STAND_INS[found[0]], markdown), latex_escape=False)
+    text = text.translate(_PUT_BACK)
     parts = (
         split_entities(text, entities, LONGEST_MESSAGE)
         if text.strip()

@@ -16,4 +16,5 @@ router = APIRouter(prefix="/api")
 async def recall(hearth: House, key: Key, name: str, search: Searching) -> list[dict[str, Any]]:
     if key.visitor and "recall" not in key.grants:
         raise Refused("This visitor’s key has not been granted recall.")
+    search.for_a_visitor = bool(key.visitor)
     return await found_as_json(hearth, hearth.roster.named(name, among=reachable(hearth, key)), search)

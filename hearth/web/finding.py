@@ -1,5 +1,6 @@
 """Looking through a resident's past: search, their conversations, a date, and the whole history as a file."""
 
+from dataclasses import replace
 from typing import Annotated, Any
 from urllib.parse import quote
 
@@ -30,10 +31,13 @@ class Search(BaseModel):
     since: str = ""
     until: str = ""
     speaker: str = ""
+    for_a_visitor: bool = False
 
     async def run(self, hearth: Hearth, resident: Resident) -> list[Hit]:
         filters = Filters.typed(self.since, self.until, self.speaker, hearth.settings.current.steward.zone)
-        return await hearth.recall.search(resident, self.q, self.limit, filters)
+        return await hearth.recall.search(
+            resident, self.q, self.limit, replace(filters, for_a_visitor=self.for_a_visitor)
+        )
 
 
 async def _search(q: str = "", limit: int = 10, since: str = "", until: str = "", speaker: str = "") -> Search:

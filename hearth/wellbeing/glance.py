@@ -1,8 +1,8 @@
 """The house at a glance: how each resident is, with whatever needs the Steward first."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
-from datetime import datetime
+from dataclasses import dataclass, replace
+from datetime import date, datetime
 
 from hearth.house.checks import Finding
 from hearth.house.errors import HearthError
@@ -40,8 +40,10 @@ class Glances:
 
     def of_everyone(self, findings: Sequence[Finding]) -> list[Glance]:
         database = self.caps.residents.database
-        month = {each.key: each for each in spent_by(database, "resident_id", self.caps.today.replace(day=1))}
-        ever = {each.key: each for each in spent_by(database, "resident_id")}
+        month, ever = (
+            {each.key[0]: replace(each, key=each.key[0]) for each in spent_by(database, ("resident_id",), since)}
+            for since in (self.caps.today.replace(day=1), date.min)
+        )
         glances = [
             self._of(each, findings, month.get(each.id, Spent()), ever.get(each.id, Spent()))
             for each in self.turns.roster.all(Standing.LIVING, Standing.RETIRED)

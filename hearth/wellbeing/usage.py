@@ -3,7 +3,7 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from hearth.models.spending import Spent, spent_by, spent_in_all
+from hearth.models.spending import Spent, added_up, spent_by
 from hearth.residents.resident import Resident, Standing
 from hearth.wellbeing.caps import Caps
 
@@ -17,14 +17,18 @@ def usage(caps: Caps, resident: Resident | None, days: int) -> dict[str, list[Sp
     )
     names = {"": "The house"} | {each.id: each.name for each in caps.residents.roster.all(*Standing)}
 
-    def by(column: str) -> list[Spent]:
-        return sorted(spent_by(database, column, first, whose), key=lambda each: -each.tokens)
+    parts = spent_by(database, ("model", "way_in", "resident_id"), first, whose)
 
-    daily = {each.key: each for each in by("day")}
+    def by(place: int) -> list[Spent]:
+        keys = {each.key[place] for each in parts}
+        sums = (added_up(key, (each for each in parts if each.key[place] == key)) for key in sorted(keys))
+        return sorted(sums, key=lambda each: -each.tokens)
+
+    daily = {each.key[0]: replace(each, key=each.key[0]) for each in spent_by(database, ("day",), first, whose)}
     return {
-        "total": [spent_in_all(database, first, whose)],
+        "total": [added_up(None, parts)],
         "day": [daily.get(day, Spent(day)) for day in (first + timedelta(days=number) for number in range(days))],
-        "model": by("model"),
-        "way_in": by("way_in"),
-        "resident": [replace(each, key=names.get(each.key, "Someone who has left")) for each in by("resident_id")],
+        "model": by(0),
+        "way_in": by(1),
+        "resident": [replace(each, key=names.get(each.key, "Someone who has left")) for each in by(2)],
     }

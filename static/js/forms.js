@@ -55,9 +55,15 @@ export async function followJob(place, job) {
 
 export function goTo(address, news) {
   if (news) sessionStorage.setItem("news", news);
-  if (new URL(address, location).href === location.href) location.reload();
-  else location.assign(address);
+  if (new URL(address, location).href !== location.href) return location.assign(address);
+  sessionStorage.setItem("focus", controls().indexOf(document.activeElement));
+  location.reload();
 }
+
+// Someone at the keyboard keeps their place across that reload.
+const controls = () => [...document.querySelectorAll("main :is(input, button, select, textarea, summary)")];
+controls()[sessionStorage.getItem("focus") ?? -1]?.focus({ preventScroll: true });
+sessionStorage.removeItem("focus");
 
 async function send(form, button) {
   const reviewing = "review" in form.dataset && !form.querySelector(".review").hasChildNodes();
@@ -77,11 +83,17 @@ async function send(form, button) {
   show(form, said ?? "", "done");
 }
 
+// The house names a field as commands do, and a form has its own words for it.
+function withLabels(form, problem) {
+  const label = (name) => form.elements[name]?.labels?.[0]?.firstChild.textContent.trim();
+  return problem.replace(/(?<=^|; )\w+(?=: )/g, (name) => label(name) || name);
+}
+
 async function submit(form, button) {
   if (form.ariaBusy) return;
   form.ariaBusy = "true";
   show(form, "");
-  await send(form, button).catch((error) => show(form, error.message, "failed"));
+  await send(form, button).catch((error) => show(form, withLabels(form, error.message), "failed"));
   form.ariaBusy = null;
 }
 

@@ -107,6 +107,52 @@ def visitor(house, resident, *grants):
     return name, openai.OpenAI(base_url=f"{house.url}/v1", api_key=key)
 
 
+def test_a_visitors_recall_passes_over_pinned_files_and_visits_and_does_not_outlast_its_grant(house, model, resident):
+    house.use_tools(
+        model,
+        resident,
+        [
+            ("write_file", {"path": f"memory/{path}.md", "text": f"The safe: {path}."})
+            for path in ("system/pinned", "loose")
+        ],
+    )
+    with visitor(house, resident)[1] as client:
+        reply(client, resident, "The safe: another visitor.")
+    until(lambda: len(house.recall(resident, "safe")) >= 4)
+    name, client = visitor(house, resident, "recall")
+    with client:
+        model.will(Answer(tools=[("recall", {"query": "safe"})]))
+        reply(client, resident, "Hello")
+        by_route = str(client.get(f"{house.url}/api/residents/{resident}/recall?q=safe", cast_to=object))
+    for found in (by_route, model.requests[-1].messages[-1][1]):
+        assert [word in found for word in ("loose", "pinned", "another visitor")] == [True, False, False]
+
+    house.ask("DELETE", "/keys", label=house.ask("GET", "/keys")[-1]["label"])
+    key = house.ask("POST", "/keys", {"label": unique("key"), "residents": [resident], "visitor": name})
+    with openai.OpenAI(base_url=f"{house.url}/v1", api_key=key) as client:
+        reply(client, resident, "Hello again")
+    assert b"loose" not in model.requests[-1].raw
+
+
+def test_a_retry_is_a_new_turn_if_the_first_failed_or_the_talk_has_moved_on(house, model, resident, client):
+    def say(text, **headers):
+        messages = [{"role": "user", "content": text}]
+        return client.with_options(max_retries=0).chat.completions.create(
+            model=resident, messages=messages, extra_headers=headers
+        )
+
+    model.will(Answer(status=400))
+    with pytest.raises(openai.APIStatusError):
+        say("Good night", **{"Idempotency-Key": "one"})
+    for _ in range(2):
+        say("Good night", **{"Idempotency-Key": "one"})
+    say("Sleep well")
+    say("One more thing")
+    say("Sleep well", **{"x-stainless-retry-count": "1"})
+    heard = [text for speaker, text in house.record(resident) if speaker == "person"]
+    assert (heard, len(model.requests)) == (["Good night", "Sleep well", "One more thing", "Sleep well"], 5)
+
+
 def test_a_visitor_gets_nothing_of_the_stewards_unless_it_is_granted(house, model, steward):
     resident = house.add_resident(model, {"human": "CANARY in the block", "persona": "I keep bees."})
     house.use_tools(

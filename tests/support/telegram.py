@@ -14,10 +14,11 @@ TOKEN = "4242:canary-bot-token"
 
 
 class BotApi(Served):
+    _numbers = itertools.count(100)  # shared, since a chat never uses a number twice
+
     def __init__(self):
         self.updates, self.sent, self.files, self.refusals = [], [], {}, []
         self.acknowledges = True
-        self._numbers = itertools.count(100)
         super().__init__(
             [
                 Route("/bot{token}/{method}", self._answer, methods=["POST"]),

@@ -88,6 +88,32 @@ def test_photos_and_voice_notes_come_in_and_pictures_voice_notes_and_letters_go_
     assert any(f"A letter from {resident}" in text and "At length." in text for text in telegram.texts)
 
 
+def test_an_album_is_one_message_a_reply_has_its_quote_and_a_command_is_never_speech(timed, model, resident, telegram):
+    model.will("a || b || c\n\n[1]: http://a.example/x")
+    for caption in ("Which of these?", None):
+        photo = telegram.file(photograph("JPEG", (300, 200 + bool(caption))), width=300, height=200)
+        telegram.says(ME, photo=[photo], caption=caption, media_group_id="7")
+    telegram.says(ME, "/agian")
+    telegram.says(ME, "Why?", quote={"text": "a || b", "position": 0})
+    until(lambda: len(telegram.texts) == 3)
+    asked = [(each["text"], len(each.get("attachments", ()))) for each in timed.history(resident)[::2]]
+    assert asked == [("Which of these?", 2), ("> a || b\n\nWhy?", 0)]
+    assert (telegram.texts[0], "/again" in telegram.texts[1]) == ("a || b || c\n\n[1]: http://a.example/x", True)
+
+
+def test_a_message_goes_to_one_resident_though_the_account_moves_to_another(timed, model, resident, telegram, gate):
+    other = timed.add_resident(model)
+    model.will(["From the first.", gate])
+    telegram.says(ME, "Hello")
+    until(lambda: model.requests)
+    telegram.says(ME, f"/start {timed.ask('POST', '/telegram/pair', name=other)['code']}")
+    until(lambda: not telegram.updates)
+    timed.ask("PUT", "/telegram", {"token": TOKEN, "url": telegram.url})
+    gate.set()
+    until(lambda: len(telegram.texts) == 2)
+    assert (telegram.texts[0], other in telegram.texts[1], timed.record(other)) == ("From the first.", True, [])
+
+
 def test_across_a_kill_no_update_is_lost_or_answered_twice(timed, model, resident, telegram, gate):
     telegram.acknowledges = False  # as if every offset had been lost on its way
     model.will("First answer.", [gate])
