@@ -101,6 +101,7 @@ class Hearth(Capabilities):
         await self.robot_line.open()
         pulse.start(
             [
+                self.turns.look,
                 self.backup_schedule.look,
                 self.post.delivery.look,
                 self.calendar.look,

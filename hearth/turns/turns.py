@@ -3,8 +3,11 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable, Collection, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass, field
+from functools import partial
+
+from sqlalchemy.exc import IntegrityError
 
 from hearth.house.clock import Clock
 from hearth.house.errors import Conflict, HearthError, Invalid, NotFound, TooLarge, TooOften, Unavailable, explain
@@ -66,6 +69,8 @@ class Turns:
     clock: Clock
     after_turn: list[Callable[[Turn], None]] = field(default_factory=list)
     _lines: dict[str, _Line] = field(default_factory=dict)
+    _unrecorded: list[Callable[[], None]] = field(default_factory=list)
+    """Endings that could not be written. Until they are, the library and the index wait at those turns."""
     _closing: bool = False
 
     def take(self, resident: Resident, conversation_id: str, incoming: Incoming, redo: int | None = None) -> Turn:
@@ -151,6 +156,12 @@ class Turns:
                 else:
                     self._line_up(resident, turn)
             self.wake(resident)
+
+    async def look(self) -> None:
+        while self._unrecorded:
+            with suppress(IntegrityError):  # the resident has been removed since
+                self._unrecorded[0]()
+            del self._unrecorded[0]
 
     def wake(self, resident: Resident) -> _Line:
         """Make sure that someone works through the resident's line, and then gets their agent ready."""
@@ -255,12 +266,17 @@ class Turns:
         stopped = "Paused, since you came first." if gave_way else stopped
         said = str(problem) if problem else stopped if state is TurnState.STOPPED else None
         try:
-            self.queue.end(live.turn, state, live.notice(said) if said else None)
-            for listener in self.after_turn:
-                listener(live.turn)
+            self._record_end(live, state, said)
         except Exception as error:  # noqa: BLE001 - with the disk full, followers must still hear the end
+            self._unrecorded.append(partial(self._record_end, live, state, said))
             state, problem = TurnState.FAILED, explain(error)
         live.emit(Ended(state, live.reply, live.model, problem, gave_way))
+
+    def _record_end(self, live: LiveTurn, state: TurnState, said: str | None) -> None:
+        self.queue.end(live.turn, state, live.notice(said) if said else None)
+        for listener in self.after_turn:
+            listener(live.turn)
+        live.show()
 
     async def _tidy(self, resident_id: str, line: _Line, last: Turn | None) -> None:
         try:

@@ -33,3 +33,5 @@ def test_when_the_disk_fills_a_message_is_refused_aloud_and_afterwards_all_is_we
         ballast.unlink()
         assert home.say(name, "after").state == "done"
         assert [text for speaker, text in home.record(name) if speaker == "person"] == ["before", "after"]
+        days = ballast.parent.glob  # the library goes on, with no restart
+        until(lambda: "You said: after" in "".join(day.read_text() for day in days("rooms/*/memory/library/*/*/*.md")))
