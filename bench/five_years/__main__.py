@@ -88,7 +88,7 @@ def sizes(house):
         return total
 
     house.query("PRAGMA wal_checkpoint(TRUNCATE)")
-    house.postgres("VACUUM")
+    house.postgres("VACUUM FULL")
     found = {"the record": of("hearth.db"), "rooms": of("rooms/**/*"), "logs": of("logs/*")}
     return found | {"Letta’s tables": int(house.postgres("SELECT pg_database_size(current_database())")[0])}
 

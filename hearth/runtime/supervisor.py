@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import os
+import shutil
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
@@ -81,8 +83,7 @@ class Child:
 
     async def _live_once(self) -> None:
         command = await self._prepare()
-        if self._log_file.exists() and self._log_file.stat().st_size > _LOG_LIMIT:
-            self._log_file.replace(self._log_file.with_suffix(".log.1"))
+        self._turn_the_log()
         with self._log_file.open("ab") as output:
             start_of_output = output.tell()
             process = await command.spawn(output, output)
@@ -110,7 +111,15 @@ class Child:
             with suppress(TimeoutError):
                 return await asyncio.wait_for(process.wait(), _PROBE_EVERY)
             silences = 0 if await self._is_ready() else silences + 1
+            self._turn_the_log()
         raise Unavailable(f"{self.name} stopped answering and is being restarted.")
+
+    def _turn_the_log(self) -> None:
+        """It is copied and emptied, since the program holds it open."""
+        with suppress(OSError):
+            if self._log_file.stat().st_size > _LOG_LIMIT:
+                shutil.copyfile(self._log_file, self._log_file.with_suffix(".log.1"))
+                os.truncate(self._log_file, 0)
 
     async def _announce(self, ready: bool, failed_starts: int) -> None:
         self.ready, self._failed_starts = ready, failed_starts

@@ -43,6 +43,11 @@ def test_an_agent_that_is_missing_from_letta_is_rebuilt_unasked(house, model, re
     assert model.requests[-1].dialogue == ["Remember the heron", "You said: Remember the heron", "What bird?"]
 
 
+def test_old_agents_leave_no_rows_in_letta(house, resident):
+    house.ask("POST", "/resident/rebuild", name=resident)
+    assert house.postgres("SELECT count(*) FROM providers WHERE is_deleted") == ["0"]
+
+
 def test_an_exchange_that_letta_failed_to_store_is_not_missing_from_the_next_prompt(house, model, resident):
     house.say(resident, "Hello")
     house.postgres("ALTER TABLE messages ADD CONSTRAINT no_room CHECK (content::text NOT LIKE '%egret%') NOT VALID")

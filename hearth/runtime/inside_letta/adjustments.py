@@ -14,7 +14,7 @@ from letta.llm_api import openai_client
 from letta.services.message_manager import MessageManager
 from letta.services.provider_manager import ProviderManager
 from letta.services.step_manager import StepManager
-from sqlalchemy import event
+from sqlalchemy import event, text
 
 _VIEWS_KEPT = 16
 _SDK_MODULES = (
@@ -79,6 +79,16 @@ def skip_model_listing() -> None:
     ProviderManager._sync_default_models_for_provider = _nothing
 
 
+def really_delete_providers() -> None:
+    """Letta only marks them, and the house makes one for every agent that it builds."""
+
+    async def delete(_: object, provider_id: str, actor: object) -> None:
+        async with database.db_registry.async_session() as session:
+            await session.execute(text("DELETE FROM providers WHERE id = :id"), {"id": provider_id})
+
+    ProviderManager.delete_provider_by_id_async = delete
+
+
 def skip_step_ledger() -> None:
     """The gateway meters every call, so Letta's rows for runs and steps would only pile up unread."""
     checkpoint = LettaAgentV3._checkpoint_messages
@@ -108,5 +118,6 @@ def adjust() -> None:
     skip_request_transforms()
     remember_views()
     skip_model_listing()
+    really_delete_providers()
     skip_step_ledger()
     leave_time_out_of_tool_results()
