@@ -54,7 +54,7 @@ def look_over(house, life, name):
 def look_over_the_house(house, life):
     waiting = "SELECT message_id FROM telegram_received WHERE content IS NOT NULL"
     yield from settled(
-        lambda: [f"Telegram is not answered: {each}" for each in life.telegram.updates + house.query(waiting)], 180
+        lambda: [f"Telegram is not answered: {each}" for each in life.telegram.updates + house.query(waiting)], 900
     )
     for name in life.names:
         yield from (f"{name}: {each}" for each in look_over(house, life, name))

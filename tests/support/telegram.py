@@ -59,13 +59,15 @@ class BotApi(Served):
             case "getMe":
                 return _result({"id": 4242, "is_bot": True, "first_name": "Home", "username": "home_bot"})
             case "getUpdates":
-                offset = int(given.get("offset", 0))
+                offset, deadline = int(given.get("offset", 0)), time.monotonic() + int(given.get("timeout", 0))
                 if self.acknowledges:
                     self.updates[:] = [each for each in self.updates if each["update_id"] >= offset]
                 while True:
                     if (
-                        fresh := [each for each in self.updates if each["update_id"] >= offset]
-                    ) or self._server.should_exit:
+                        (fresh := [each for each in self.updates if each["update_id"] >= offset])
+                        or self._server.should_exit
+                        or time.monotonic() > deadline
+                    ):
                         return _result(fresh)
                     await asyncio.sleep(0.02)
             case "getFile":
