@@ -40,6 +40,7 @@ from hearth.rooms.tools import RoomTools
 from hearth.rooms.upkeep import Upkeep
 from hearth.runtime.letta import OwnLetta
 from hearth.tool_servers.servers import ToolServers
+from hearth.turns.chores import Attention
 from hearth.turns.compaction import Compactor
 from hearth.turns.copies import Copies
 from hearth.turns.halt import Halt
@@ -94,9 +95,8 @@ class Core:
         )
         self.passports = self.residents.passports
 
-        def busy() -> bool:
-            return self.turns.any_running()
-
+        self.attention = Attention(lambda: self.turns.any_running())
+        busy = self.attention.is_wanted
         self.reader = Reader(home.scratch)
         embeddings = Embeddings(settings, secrets, changes, home.index, cache)
         self.recall = Recall(Indexer(roster, record, self.reader, Shelves(home.index), embeddings), settings, busy)

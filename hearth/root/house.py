@@ -27,7 +27,7 @@ class Hearth(Capabilities):
     ) -> None:
         super().__init__(home, settings, cache, sockets, gateway_url, port, clock)
         self._sweeps = [
-            Chore(step, self.roster, self.turns.any_running) for step in (self.gallery.prune, self.inbox.clear_away)
+            Chore(step, self.roster, self.attention.is_wanted) for step in (self.gallery.prune, self.inbox.clear_away)
         ]
         self._chores = (*self.recall.chores, *self.upkeep.chores, *self._sweeps)
         self.glances = Glances(self.turns, self.seats, self.caps, self._last_backup, self._at_work)

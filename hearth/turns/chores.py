@@ -1,9 +1,11 @@
-"""Background work for each resident, done in small steps that give way to turns."""
+"""Background work for each resident, done in small steps that give way to turns and pages."""
 
 import asyncio
+import math
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
 from hearth.house.errors import HearthError, NotFound, explain
 from hearth.residents.resident import Resident
@@ -13,6 +15,21 @@ ChoreStep = Callable[[Resident], Awaitable[bool]]
 _ROUND_EVERY = 30.0
 _LONGEST_DEFERRAL = 5.0
 _BREATH = 0.02
+_BETWEEN_CLICKS = 2.0
+
+
+@dataclass
+class Attention:
+    """Whether someone is waiting for the house, or is about to be."""
+
+    a_turn_is_running: Callable[[], bool]
+    _page_opened: float = -math.inf
+
+    def note_a_page(self) -> None:
+        self._page_opened = time.monotonic()
+
+    def is_wanted(self) -> bool:
+        return self.a_turn_is_running() or time.monotonic() - self._page_opened < _BETWEEN_CLICKS
 
 
 class Chore:
@@ -58,7 +75,7 @@ class Chore:
 
     async def give_way(self) -> None:
         deadline = time.monotonic() + _LONGEST_DEFERRAL
-        while self._busy() and time.monotonic() < deadline:  # noqa: ASYNC110 - a short poll, only during turns
+        while self._busy() and time.monotonic() < deadline:  # noqa: ASYNC110 - a short poll, and a bounded one
             await asyncio.sleep(_BREATH)
 
     async def settle(self) -> None:

@@ -58,6 +58,7 @@ class Pages:
         return HTMLResponse(self.fragment(template, **values), status)
 
     def inside(self, template: str, **values: Any) -> HTMLResponse:
+        self._hearth.attention.note_a_page()
         household = {
             "residents": self._hearth.roster.all(),
             "steward": self._hearth.settings.current.steward,
