@@ -94,7 +94,7 @@ def sizes(house):
 
 
 def growth(house, model, chance):
-    """In a window so small that it is summarised, and the agent built again, every 30 turns or so."""
+    """In a window so small that it is summarised, and the agent built again, every 20 turns or so."""
     name, texts = house.add_resident(model, context=8192), iter(make_sentences(chance, 8 * TURNS))
     model.rule, measured = lambda _: Answer(f"{next(texts)} {next(texts)}"), []
     for _ in range(2):

@@ -9,6 +9,9 @@ from hearth.house.errors import Conflict, Invalid, NotFound
 from hearth.house.text import name_key, tidy_name
 from hearth.record.tables import Conversation, ConversationKind, Message
 
+# What every turn and page asks is built once, since building a query takes longer than running it.
+_MAIN = sa.select(Conversation).filter_by(resident_id=sa.bindparam("resident"), kind=ConversationKind.MAIN).limit(1)
+
 
 class Conversations:
     def __init__(self, database: Database) -> None:
@@ -16,8 +19,7 @@ class Conversations:
 
     def main(self, resident_id: str) -> Conversation:
         with self._database.read() as session:
-            query = sa.select(Conversation).filter_by(resident_id=resident_id, kind=ConversationKind.MAIN)
-            return session.scalars(query.limit(1)).one()
+            return session.scalars(_MAIN, {"resident": resident_id}).one()
 
     def get(self, conversation_id: str) -> Conversation:
         with self._database.read() as session:

@@ -13,6 +13,19 @@ from hearth.record.archive import Archive
 from hearth.record.conversations import Conversations
 from hearth.record.tables import DIALOGUE, LATEST, Conversation, ConversationKind, Message, Speaker, Turn, Window
 
+_WINDOW = (
+    sa.select(Window, Message.text)
+    .outerjoin(Message, Message.id == Window.summary_id)
+    .where(Window.conversation_id == sa.bindparam("conversation"))
+    .order_by(Window.id.desc())
+    .limit(1)
+)
+_NEWEST = sa.select(sa.func.max(Message.time)).where(Message.conversation_id == Conversation.id).scalar_subquery()
+_LAST_TALKED = sa.select(sa.func.max(_NEWEST)).where(
+    Conversation.resident_id == sa.bindparam("resident"),
+    Conversation.kind.in_((ConversationKind.MAIN, ConversationKind.SIDE)),
+)
+
 
 @dataclass(frozen=True)
 class Exchange:
@@ -81,12 +94,8 @@ class Record:
 
     def last_talked(self, resident_id: str) -> datetime | None:
         """In the main conversation or any that was begun here."""
-        newest = (
-            sa.select(sa.func.max(Message.time)).where(Message.conversation_id == Conversation.id).scalar_subquery()
-        )
-        here = sa.select(sa.func.max(newest)).where(Conversation.resident_id == resident_id)
-        with self._database.read() as session:
-            return session.scalar(here.where(Conversation.kind.in_((ConversationKind.MAIN, ConversationKind.SIDE))))
+        with self._database.engine.connect() as connection:
+            return connection.scalar(_LAST_TALKED, {"resident": resident_id})
 
     def count(self, resident_id: str) -> int:
         """Of every kind, earlier versions included."""
@@ -145,14 +154,8 @@ class Record:
 
     def window(self, conversation_id: str) -> tuple[Window, str | None]:
         """The window in force, and its summary."""
-        query = (
-            sa.select(Window, Message.text)
-            .outerjoin(Message, Message.id == Window.summary_id)
-            .where(Window.conversation_id == conversation_id)
-            .order_by(Window.id.desc())
-        )
         with self._database.read() as session:
-            row = session.execute(query.limit(1)).first()
+            row = session.execute(_WINDOW, {"conversation": conversation_id}).first()
         whole = Window(conversation_id=conversation_id, after=0, summary_id=None, summarised=0)
         return (row[0], row[1]) if row else (whole, None)
 

@@ -6,6 +6,7 @@ from datetime import date, datetime
 
 from hearth.house.checks import Finding
 from hearth.house.errors import HearthError
+from hearth.models.model import Model
 from hearth.models.spending import Spent, spent_by
 from hearth.record.tables import Speaker, TurnState
 from hearth.residents.resident import Resident, Standing
@@ -44,14 +45,15 @@ class Glances:
             {each.key[0]: replace(each, key=each.key[0]) for each in spent_by(database, ("resident_id",), since)}
             for since in (self.caps.today.replace(day=1), date.min)
         )
+        models = {each.id: each for each in self.caps.residents.catalog.all()}
         glances = [
-            self._of(each, findings, month.get(each.id, Spent()), ever.get(each.id, Spent()))
+            self._of(each, models[each.model_id], findings, month.get(each.id, Spent()), ever.get(each.id, Spent()))
             for each in self.turns.roster.all(Standing.LIVING, Standing.RETIRED)
         ]
         return sorted(glances, key=lambda each: (not each.needs, each.state == "retired"))
 
-    def _of(self, resident: Resident, findings: Sequence[Finding], month: Spent, ever: Spent) -> Glance:
-        model, fullness = self.caps.residents.catalog.get(resident.model_id), None
+    def _of(self, resident: Resident, model: Model, findings: Sequence[Finding], month: Spent, ever: Spent) -> Glance:
+        fullness = None
         parts = (f"resident {resident.name}", f"model {model.name}", "mind", "Letta", "Postgres")
         needs = [each.detail for each in findings if not each.ok and each.part in parts]
         try:
