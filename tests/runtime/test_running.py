@@ -19,9 +19,8 @@ CHECKOUT = Path(__file__).parents[2]
 
 
 def test_letta_and_postgres_listen_only_on_private_sockets(house):
-    assert [
-        child.name() for child in house.children() if any(c.status == "LISTEN" for c in child.net_connections())
-    ] == []
+    children = {child.pid for child in house.children()}
+    assert [each for each in psutil.net_connections() if each.pid in children and each.status == "LISTEN"] == []
     listening = [each for each in psutil.Process(house.process.pid).net_connections() if each.status == "LISTEN"]
     assert {each.laddr.ip for each in listening} == {"127.0.0.1"}
     assert [folder.stat().st_mode & 0o777 for folder in (house.home, house.home / "run")] == [0o700] * 2
@@ -131,3 +130,9 @@ def test_the_service_command_writes_a_unit_and_enables_it(tmp_path):
     assert f'"HEARTH_HOME={tmp_path}/my 100%% home"' in unit
     assert f'ExecStart="{sys.executable}" -P -m hearth up' in unit
     assert (tmp_path / "asked").read_text() == "--user daemon-reload\n--user enable --now hearth.service\n"
+
+
+def test_after_one_fault_of_each_kind_nobody_is_lost_nothing_is_left_and_nothing_tried_to_get_out():
+    command = [sys.executable, "-m", "bench.faults", "5"]
+    done = subprocess.run(command, cwd=CHECKOUT, capture_output=True, text=True)
+    assert (done.returncode, "| Things wrong | 0 |" in done.stdout) == (0, True), done.stdout + done.stderr
