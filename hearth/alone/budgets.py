@@ -60,7 +60,10 @@ class Budgets:
 
     @contextmanager
     def holding(self, occasion_id: str | None) -> Iterator[Callable[[], HearthError | None]]:
-        """Around Hands. If a run began them, its time counts throughout. Yields what says when they must end."""
+        """Around Hands. If a run began them, its time counts throughout. Yields what says when they must end.
+
+        Tokens and money are left to the check before each call, since a call in flight is charged by estimate.
+        """
 
         def objection() -> HearthError | None:
             if not run:
@@ -68,7 +71,7 @@ class Budgets:
             self._charge(run.id)
             if not (now := self._named(occasion_id)) or now.state is State.STOPPED:
                 return Conflict("The run that began it was stopped.")
-            return BudgetSpent(why) if (why := now.overspent()) else None
+            return BudgetSpent(why) if (why := now.overtime()) else None
 
         if run := self._named(occasion_id):
             self._held.add(run.id)

@@ -126,11 +126,16 @@ class Run(Table, kw_only=True):
         budget = self.budget
         if self.tokens + more_tokens >= budget.tokens:
             return f"Its budget of {counted(budget.tokens, 'token')} is used."
-        if self.seconds >= budget.minutes * 60:
-            return f"Its budget of {budget.minutes:g} minutes is used."
         if self.cost + more_cost >= budget.cost and self.cost + more_cost:
             return "Its budget of money is used."
-        return None
+        return self.overtime()
+
+    def overtime(self) -> str | None:
+        minutes = self.budget.minutes
+        return f"Its budget of {minutes:g} minutes is used." if self.seconds >= minutes * 60 else None
+
+    def is_resting(self, now: datetime) -> bool:
+        return bool(self.resting_until and self.resting_until > now)
 
     def what_is_left(self, currency: str) -> str:
         budget = self.budget

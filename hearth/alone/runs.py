@@ -113,7 +113,7 @@ class Runs:
         if self.halt.is_on:
             self.stop_all()
         for run in self.in_state(State.RUNNING):
-            if not (run.resting_until and run.resting_until > now):
+            if not run.is_resting(now):
                 self.carry_on(run)
 
     def begin_turn(self, run: Run) -> Run:

@@ -60,7 +60,7 @@ class Talking:
                 await self._turns.outcome(live.turn)
         interrupted = False
         while not (run := self.runs.get(run.id)).finishing:
-            if run.resting_until and run.resting_until > self._residents.clock():
+            if run.is_resting(self._residents.clock()):
                 return
             turn = self._take_turn(self.runs.begin_turn(run), interrupted)
             ended = await self._turns.outcome(turn)

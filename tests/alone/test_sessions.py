@@ -74,8 +74,9 @@ def test_time_runs_out_and_a_provider_that_reports_nothing_is_estimated(house, m
 
 def test_hands_that_a_session_starts_are_held_by_its_budget(house, model, resident):
     switch_on(house, resident, "hands")
-    model.will(calling("use_hands", task="Loop"), calling("finish"), "Goodbye.")
-    model.rule = lambda _: bash("true")
+    # The Hands are looked in on while this slow call is in flight, and its estimate is more than the whole budget.
+    own = iter([calling("use_hands", task="Loop"), Answer([1.5], tools=[("finish", {})]), Answer("Goodbye.")])
+    model.rule = lambda request: next(own) if "Delegate" in request.messages[0][1] else bash("true")
     follow(house, resident, "session", {"plan": "Delegate", "tokens": 5 * A_CALL})
     (hands,) = until(lambda: [each for each in house.ask("GET", "/hands", name=resident, limit=1) if each["ended"]])
     assert (hands["ending"], len(model.requests), runs(house, resident)[0]["tokens"]) == ("over-a-limit", 5, 5 * A_CALL)
