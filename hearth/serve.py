@@ -90,6 +90,8 @@ async def _run(
         stack.push_async_callback(line, None)
         stack.push_async_callback(hearth.stop_work)
         stack.callback((pulse := Pulse(pulse_seconds)).stop)
+        gc.freeze()
+        gc.enable()
         opening, stopped = asyncio.create_task(hearth.open(progress, pulse)), asyncio.create_task(stopping.wait())
         await asyncio.wait([opening, stopped], return_when=asyncio.FIRST_COMPLETED)
         opening.cancel()

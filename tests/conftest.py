@@ -4,11 +4,12 @@ import os
 import shutil
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 from hypothesis import settings
 
+from hearth.house.errors import HearthError
 from tests.support.house import House, unique
 from tests.support.model_server import ModelServer
 from tests.support.timed_house import TimedHouse
@@ -18,10 +19,23 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")
-def house(tmp_path_factory):
+def shared_house(tmp_path_factory):
     with House(tmp_path_factory.mktemp("shared") / "home") as running:
         assert running.cookies
         yield running
+
+
+@pytest.fixture(scope="module")
+def house(shared_house):
+    """Emptied after each file, since every page lists the residents and every chore visits them."""
+    yield shared_house
+    for (name,) in shared_house.query("SELECT name FROM residents WHERE standing IN ('living', 'retired')"):
+        shared_house.ask("POST", "/stop", name=name)
+        with suppress(HearthError):  # a test may have left them in the middle of something
+            shared_house.ask("DELETE", "/resident", name=name, confirm=name)
+    for each in shared_house.ask("GET", "/models"):
+        with suppress(HearthError):
+            shared_house.ask("DELETE", "/models", name=each["name"])
 
 
 @pytest.fixture

@@ -1,6 +1,5 @@
-"""Every page and the everyday commands, in a new house and after five years: python -m bench.five_years [MESSAGES]"""
+"""Every page and command, in a new house and after five years: python -m bench.five_years [MESSAGES]"""
 
-import re
 import statistics
 import sys
 import tempfile
@@ -13,21 +12,13 @@ import psutil
 
 from bench.common import print_table
 from bench.five_years.ageing import age
+from bench.five_years.doings import doings
 from bench.recall import make_sentences, timed
 from tests.support.house import House, until
 from tests.support.model_server import Answer, ModelServer, echo
 from tests.support.tour import furnish
 
 TURNS = 300
-COMMANDS = (
-    *("check", "status", "usage", "changes", "settings", "model list", "key list", "device list", "backup status"),
-    *("resident list", "resident show NAME", "resident prompt NAME", "conversation list NAME", "tool list NAME"),
-    *("letter list NAME", "picture list NAME", "hands list NAME", "alone list NAME", "inbox list NAME"),
-    *("memory list NAME memory", "memory log NAME", "passport show NAME", "restore-point list NAME", "gathering list"),
-    *("say NAME TEXT", "recall NAME TEXT", "letter send NAME TEXT", "memory write NAME memory/today.md TEXT"),
-    *("resident block NAME state TEXT", "resident rebuild NAME", "reindex NAME", "threshold list"),
-    *("history NAME --json", "restore-point take NAME"),
-)
 
 
 def processes(house):
@@ -56,27 +47,12 @@ def median_ms(action, repeats=5):
     return f"{statistics.median([first] if first > 1.5 else timed(action, range(repeats))) * 1000:.0f} ms"
 
 
-def pages(house, name, addresses):
+def pages(house, addresses):
     with house.steward() as steward:
-        for address in addresses:
-            label = re.sub(
-                r"\b[0-9a-f]{10,}\b|\b\d{1,5}\b(?![-\d])(?<!=\d)|(?<=q=).*|(?<=words=).*|[^/]*\.(jpg|hearth)",
-                "…",
-                address,
-            )
-            yield label.replace(name, "NAME"), median_ms(lambda _, at=address: steward.get(at, follow_redirects=True))
-
-
-def commands(house, name, chance):
-    texts = iter(make_sentences(chance, 100))
-
-    def run(command):
-        words = (name if each == "NAME" else next(texts) if each == "TEXT" else each for each in command.split())
-        done = house.run(*words)
-        assert not done.stderr or not done.returncode, done.stderr
-
-    for command in COMMANDS:
-        yield f"hearth {command}", median_ms(lambda _, command=command: run(command), 3)
+        return {
+            label: median_ms(lambda _, address=address: steward.get(address, follow_redirects=True))
+            for address, label in addresses.items()
+        }
 
 
 def sizes(house):
@@ -122,7 +98,9 @@ def measure(home, model, messages):
     began = time.perf_counter()
     with house:
         figures = {"Start": f"{time.perf_counter() - began:.1f} s"} | idle(house)
-        figures |= dict(pages(house, names[0], addresses)) | dict(commands(house, names[0], chance))
+        figures |= pages(house, addresses)
+        figures["Starting any command"] = median_ms(lambda _: house.run("key", "list"))
+        figures |= doings(house, model, names, chance)
         return figures if messages else figures | growth(house, model, chance)
 
 

@@ -1,5 +1,6 @@
 """Commands about the house itself."""
 
+import gc
 import os
 from argparse import Namespace
 
@@ -22,6 +23,7 @@ def declare(commands: Commands) -> None:
 def up(house: HouseClient, arguments: Namespace) -> None:
     """Set up what is missing and run the house, until Ctrl-C."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # the sums are small, and idle threads would spin between them
+    gc.disable()  # until the house is built, which leaves little to collect
     from hearth.serve import serve
 
     if arguments.port is not None and not 0 < arguments.port < 2**16:

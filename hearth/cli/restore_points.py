@@ -12,6 +12,7 @@ def declare(commands: Commands) -> None:
     group = commands.group("restore-point", "One file that holds a resident whole.")
     group.add("take", take, "name").add_argument("--out", metavar="FILE", type=Path, help="default: in the home")
     group.add("list", list_points, "name")
+    group.add("save", save, "name", "file").add_argument("--out", metavar="FILE", type=Path, required=True)
     group.add("delete", delete, "name", "file").add_argument("--confirm", metavar="NAME")
     group.add("return", return_to, "name", "file").add_argument("--confirm", metavar="NAME")
 
@@ -27,6 +28,13 @@ def list_points(house: HouseClient, arguments: Namespace) -> None:
     points = house.ask("GET", "/restore-points", name=arguments.name)
     rows = [(minute(point["taken"]), point["reason"], point["file"]) for point in points]
     report(arguments.json, points, table(rows, "There are none yet. Take one with `hearth restore-point take`."))
+
+
+def save(house: HouseClient, arguments: Namespace) -> None:
+    """Write out one of the restore points that the home keeps, as a whole file that can go elsewhere."""
+    out = str(arguments.out.absolute())
+    house.ask("POST", "/restore-points/save", name=arguments.name, file=arguments.file, out=out)
+    report(arguments.json, {"file": out}, out)
 
 
 def return_to(house: HouseClient, arguments: Namespace) -> None:

@@ -99,7 +99,7 @@ class Reading:
         return pointer.startswith("data:") or unquote(pointer) in self._by_name
 
     def _read_path(self, path: Path, members: list[Member]) -> Iterator[Chat | Keepsake]:
-        if point := next((each for each in members if each.name.endswith(f"/{restore_point.LANDMARK}")), None):
+        if point := next((each for each in members if each.name.endswith(restore_point.LANDMARKS)), None):
             if point.zipped_in != path.name or len(self.paths) > 1:
                 raise Invalid("A restore point arrives whole and alone. Give its file by itself, not unpacked.")
             yield from self._take("restore-point", restore_point.read(path, self.source), point)

@@ -9,9 +9,8 @@ import shutil
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, BinaryIO
+from typing import IO, BinaryIO, NamedTuple
 
 from hearth.house.errors import Conflict, Invalid, NotFound, Refused, TooLarge
 
@@ -21,8 +20,7 @@ _UNREACHABLE = re.compile(r"^[.\s]|\s$|[\x00-\x1f\x7f-\x9f\ud800-\udfff\\]")
 _FOLDER = os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW
 
 
-@dataclass(frozen=True)
-class Entry:
+class Entry(NamedTuple):
     path: str
     is_folder: bool
     size: int
@@ -60,24 +58,23 @@ class Confined:
         with self._folder(tidy_path(folder)) as descriptor, os.scandir(descriptor) as found:
             return sorted((each.name, each.is_dir(follow_symlinks=False)) for each in found if _is_ordinary(each))
 
-    def entries(self, folder: str) -> list[Entry]:
+    def entries(self, folder: str, skip: Callable[[str], bool] = lambda _: False) -> list[Entry]:
         folder = tidy_path(folder)
-        entries = []
+        entries, prefix = [], folder and f"{folder}/"
         with self._folder(folder) as descriptor, os.scandir(descriptor) as found:
-            for each in filter(_is_ordinary, found):
-                with suppress(FileNotFoundError):
-                    entries.append(_entry(f"{folder}/{each.name}".lstrip("/"), each.stat(follow_symlinks=False)))
+            for each in found:
+                if not skip(path := prefix + each.name) and _is_ordinary(each):
+                    with suppress(FileNotFoundError):
+                        entries.append(_entry(path, each.stat(follow_symlinks=False)))
         return sorted(entries, key=lambda entry: (not entry.is_folder, entry.name.casefold()))
 
     def walk(self, folder: str = "", skip: Callable[[str], bool] = lambda _: False) -> Iterator[Entry]:
         """Every file at or below a folder, except what `skip` names."""
         try:
-            entries = self.entries(folder)
+            entries = self.entries(folder, skip)
         except NotFound:
             return
         for entry in entries:
-            if skip(entry.path):
-                continue
             if not entry.is_folder:
                 yield entry
             elif entry.path.count("/") + 1 < DEEPEST:

@@ -1,8 +1,9 @@
 """The home's SQLite database. Each package declares its own tables on `Table`."""
 
+import json
 import sqlite3
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from enum import StrEnum
@@ -55,6 +56,12 @@ def new_id() -> str:
     return uuid.uuid4().hex
 
 
+def among(column: Any, values: Iterable[int] | Iterable[str]) -> sa.ColumnElement[bool]:
+    """Like `in_`, with no limit on how many."""
+    listed = sa.func.json_each(json.dumps(list(values))).table_valued("value")
+    return sa.and_(column.in_(sa.select(listed.c.value)))
+
+
 class Database:
     def __init__(self, path: Path) -> None:
         # Parameters are hidden so that an error never copies a conversation into the log.
@@ -72,6 +79,11 @@ class Database:
 
     def read(self) -> Session:
         return Session(self.engine, expire_on_commit=False)
+
+    def rows(self, query: sa.Executable) -> Sequence[sa.Row[*tuple[Any, ...]]]:
+        """Without a session's cost, for reading in bulk."""
+        with self.engine.connect() as connection:
+            return connection.execute(query).all()
 
     @contextmanager
     def write(self) -> Iterator[Session]:

@@ -17,7 +17,7 @@ from hearth.letters.letter import STEWARD, Letter
 from hearth.letters.post import Post
 from hearth.memory.documents import LARGEST_FILE
 from hearth.residents.resident import Resident
-from hearth.restore_points.file import read_lines
+from hearth.restore_points.file import Member, read_lines
 from hearth.rooms.rules import RECEIVED, SENT
 
 _LIST, _PARCELS = "letters/letters.jsonl", "letters/parcels"
@@ -44,7 +44,7 @@ class _Packed(BaseModel):
 class LetterLuggage:
     post: Post
 
-    def pack(self, resident: Resident) -> Iterator[tuple[str, Iterator[bytes]]]:
+    def pack(self, resident: Resident) -> Iterator[Member]:
         letters, parcels = self.post.desk.of(resident.id, with_awaited=True)[::-1], Confined(self.post.delivery.parcels)
         rows = (
             {name: value for name, value in asdict(each).items() if name in _Packed.model_fields} for each in letters
@@ -52,7 +52,7 @@ class LetterLuggage:
         yield _LIST, (json.dumps(row, default=lambda moment: moment.isoformat()).encode() + b"\n" for row in rows)
         for letter in letters:
             for name in [each for each in letter.attachments if parcels.find(f"{letter.parcel}/{each}")]:
-                yield f"{_PARCELS}/{letter.id}/{name}", iter([parcels.read(f"{letter.parcel}/{name}", LARGEST_FILE)])
+                yield f"{_PARCELS}/{letter.id}/{name}", [parcels.read(f"{letter.parcel}/{name}", LARGEST_FILE)]
 
     async def unpack(self, file: Path, former_id: str, resident: Resident) -> None:
         """The letters get new numbers, and so are filed afresh. Nobody else here becomes a party to one."""

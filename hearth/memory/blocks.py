@@ -1,7 +1,6 @@
 """The four core blocks, as Markdown files with frontmatter."""
 
 from dataclasses import dataclass
-from functools import lru_cache
 from pathlib import Path
 
 from hearth.house.errors import Invalid
@@ -39,7 +38,6 @@ def core_block_at(path: str) -> CoreBlock | None:
     return next((core for core in CORE_BLOCKS.values() if core.path == path.casefold()), None)
 
 
-@lru_cache(256)  # every turn and many pages read all four, and YAML is slow
 def parse_block(text: str, core: CoreBlock, file: Path) -> Block:
     document = parse_strictly(text, str(file))
     limit = document.fields.get("limit", core.limit)

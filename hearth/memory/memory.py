@@ -1,13 +1,17 @@
 """One resident's Memory."""
 
 import asyncio
+import shutil
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
 
+import anyio
+
 from hearth.house.changes import read_back
 from hearth.house.confined import Confined, Entry
+from hearth.house.database import new_id
 from hearth.house.errors import Invalid, NotFound
 from hearth.house.text import storable
 from hearth.memory.blocks import CORE_BLOCKS, block_file, parse_block
@@ -30,6 +34,8 @@ class Memory:
         self.folder = folder
         self.files = Confined(folder)
         self.repository = Repository(folder)
+        self._parsed: dict[str, tuple[bytes, Block]] = {}
+        """Every turn and many pages read all four blocks, and YAML is slow."""
 
     def blocks(self) -> tuple[Block, ...]:
         return tuple(self.block(label) for label in CORE_BLOCKS)
@@ -40,10 +46,13 @@ class Memory:
         core = CORE_BLOCKS[label]
         file = self.folder / core.path
         try:
-            return parse_block(decode(self.files.read(core.path, LARGEST_FILE), str(file)), core, file)
+            content = self.files.read(core.path, LARGEST_FILE)
         except (NotFound, FileNotFoundError):
             remedy = "Put it back, or undo its deletion under Changes to Memory, or with `hearth memory undo`."
             raise Invalid(f"{file} is missing. {remedy}") from None
+        if label not in self._parsed or self._parsed[label][0] != content:
+            self._parsed[label] = content, parse_block(decode(content, str(file)), core, file)
+        return self._parsed[label][1]
 
     def revised(self, label: str, text: str, stretch: bool = False) -> Block:
         """The block as it would be with this text, if that is within its limit or may `stretch` it."""
@@ -87,6 +96,19 @@ class Memory:
         await self.keep_hand_edits()
         yield
         await self.commit_all(author, f"{what}: {why}" if why.strip() else what)
+
+    @asynccontextmanager
+    async def copy_in(self, scratch: Path, commit_id: str = "HEAD") -> AsyncIterator["Memory"]:
+        """A git worktree, which the resident never sees."""
+        folder = scratch / f"worktree-{new_id()}"
+        try:
+            await self.repository.git("worktree", "add", "--quiet", "--detach", str(folder), commit_id)
+            yield Memory(folder)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await asyncio.to_thread(shutil.rmtree, folder, ignore_errors=True)
+                if self.folder.exists():
+                    await self.repository.git("worktree", "prune")
 
     async def commit_all(self, author: str, why: str) -> bool:
         return await self.repository.commit({entry.path for entry in await self.tracked()}, author, why)

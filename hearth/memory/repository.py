@@ -95,14 +95,20 @@ class Repository:
     async def bundle(self, file: Path) -> None:
         await self.git("bundle", "create", "--quiet", str(file), "HEAD", "--all")
 
-    async def check_out_bundle(self, file: Path) -> None:
-        """Make the files what they are at the bundle's head. The history stays as it is."""
+    async def fetch_bundle(self, file: Path) -> None:
         await self.git("fetch", "--quiet", "--no-tags", str(file), "HEAD")
-        await self.git("read-tree", "--reset", "-u", "FETCH_HEAD")
+
+    async def check_out(self, commit_id: str) -> None:
+        """Make the files what they were at a commit. The history stays as it is."""
+        await self.git("read-tree", "--reset", "-u", commit_id)
+
+    async def differences_from(self, commit_id: str) -> list[str]:
+        return (await self.git("diff", "--name-only", commit_id, "--")).splitlines()
 
     async def take_over_bundle(self, file: Path) -> None:
         """Make the files and the history those of the bundle."""
-        await self.check_out_bundle(file)
+        await self.fetch_bundle(file)
+        await self.check_out("FETCH_HEAD")
         await self.git("update-ref", "HEAD", "FETCH_HEAD")
 
     async def push(self, remote: str) -> None:

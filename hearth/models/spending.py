@@ -1,7 +1,6 @@
 """What has been used and what it cost, summed by day so that no question about it grows with the number of calls."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import date
 from typing import Any
 
@@ -90,22 +89,20 @@ def price_the_past(session: Session, model: Model) -> None:
 
 
 def spent_by(
-    database: Database, columns: Sequence[str], since: date = date.min, resident_id: str | None = None
-) -> Sequence[Spent]:
-    """Each key is a tuple of the columns' values."""
-    keys = [getattr(Spending, column) for column in columns]
-    summed = (Spending.calls, Spending.input_tokens, Spending.output_tokens, Spending.cost)
-    query = sa.select(*map(sa.func.sum, (*summed, Spending.unpriced_input + Spending.unpriced_output)), *keys)
-    query = query.where(Spending.day >= since, *([Spending.resident_id == resident_id] if resident_id else []))
-    with database.engine.connect() as connection:
-        rows: Sequence[Sequence[Any]] = connection.execute(query.group_by(*keys)).all()
-    return [Spent(row[5:], *row[:5]) for row in rows if row[0]]
+    database: Database, column: Mapped[Any], since: date = date.min, resident_id: str | None = None
+) -> dict[Any, Spent]:
+    """For each value of one of `Spending`'s columns."""
+    query = _sums(since, resident_id).add_columns(column).group_by(column)
+    return {row[-1]: Spent(row[-1], *row[:-1]) for row in database.rows(query)}
 
 
 def spent_in_all(database: Database, since: date = date.min, resident_id: str | None = None) -> Spent:
-    return added_up(None, spent_by(database, (), since, resident_id))
+    (sums,) = database.rows(_sums(since, resident_id))
+    return Spent(None, *sums) if sums[0] else Spent()
 
 
-def added_up(key: object, parts: Iterable[Spent]) -> Spent:
-    sums: list[Any] = [*map(sum, zip(*(astuple(each)[1:] for each in parts), strict=True))]
-    return Spent(key, *sums)
+def _sums(since: date, resident_id: str | None) -> sa.Select[*tuple[Any, ...]]:
+    summed = (Spending.calls, Spending.input_tokens, Spending.output_tokens, Spending.cost)
+    query = sa.select(*map(sa.func.sum, (*summed, Spending.unpriced_input + Spending.unpriced_output)))
+    query = query.where(Spending.day >= since)
+    return query.where(Spending.resident_id == resident_id) if resident_id else query

@@ -9,7 +9,7 @@ import numpy as np
 
 from hearth.house.confined import Entry
 from hearth.house.errors import Invalid, NotFound, Refused, TooLarge
-from hearth.memory.blocks import core_block_at
+from hearth.memory.blocks import CORE_BLOCKS
 from hearth.memory.documents import parse
 from hearth.memory.memory import LIBRARY, SUMMARISING
 from hearth.memory.overview import PINNED
@@ -26,7 +26,8 @@ from hearth.residents.roster import Roster
 
 _MESSAGES_A_STEP = 500
 _PICTURES_AND_SOUND = (".png", ".jpg", ".jpeg", ".webp", ".gif", ".heic", ".wav", ".ogg", ".mp3", ".mp4")
-_LEFT_OUT = {f"memory/{LIBRARY}", f"memory/{SUMMARISING}", *(f"{room}/README.md" for room in ROOMS)}
+_LEFT_OUT = {f"memory/{path}" for path in (LIBRARY, SUMMARISING, *(core.path for core in CORE_BLOCKS.values()))}
+_LEFT_OUT |= {f"{room}/readme.md" for room in ROOMS}
 
 
 @dataclass
@@ -36,6 +37,8 @@ class Indexer:
     reader: Reader
     shelves: Shelves
     embeddings: Embeddings
+    file_counts: dict[str, int] = field(default_factory=dict)
+    """At the last look."""
     _changed_files: dict[str, list[tuple[str, Entry | None]]] = field(default_factory=dict)
 
     async def add_messages(self, resident: Resident) -> bool:
@@ -91,6 +94,7 @@ class Indexer:
 
     def _compare(self, resident: Resident, known: dict[str, tuple[int, int]]) -> list[tuple[str, Entry | None]]:
         present = {entry.path: entry for entry in self.roster.files(resident).walk(skip=_is_left_out)}
+        self.file_counts[resident.id] = len(present)
         changed = [entry for entry in present.values() if known.get(entry.path) != (entry.size, entry.modified_ns)]
         changed.sort(key=lambda entry: entry.modified_ns)
         return [*((entry.path, entry) for entry in changed), *((path, None) for path in known.keys() - present.keys())]
@@ -120,8 +124,8 @@ def _is_wanted(row: Row) -> bool:
 
 
 def _is_left_out(path: str) -> bool:
-    is_block = path.startswith("memory/") and core_block_at(path.removeprefix("memory/"))
-    return path in _LEFT_OUT or bool(is_block) or path.casefold().endswith(_PICTURES_AND_SOUND)
+    path = path.casefold()
+    return path in _LEFT_OUT or path.endswith(_PICTURES_AND_SOUND)
 
 
 def _from_message(row: Row, kind: ConversationKind) -> Source:

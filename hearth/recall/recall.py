@@ -35,6 +35,7 @@ MOST_RESULTS = 100
 _LONGEST_QUERY = 20_000
 _PASSAGES_A_FILE, _SAME_WORDS = 3, 2
 _CATCH_UP_SECONDS = 1.0
+_MANY_FILES = 1000
 _WORD_FOR_WORD = 4.0
 
 
@@ -182,9 +183,13 @@ class Recall:
         await self.shelves.clear(resident.id)
 
     async def _catch_up(self, resident: Resident) -> None:
-        """What was just said is always found. A large backlog of files or vectors is not waited for."""
+        """What was just said is always found. A large backlog of files or vectors is not waited for.
+
+        Large rooms are not looked over for edits made by hand; the next round finds those.
+        """
         await self._messages.finish(resident.id)
-        await asyncio.wait([self._files.hurry(resident.id)], timeout=_CATCH_UP_SECONDS)
+        if self._files.has_work(resident.id) or self._indexer.file_counts.get(resident.id, 0) < _MANY_FILES:
+            await asyncio.wait([self._files.hurry(resident.id)], timeout=_CATCH_UP_SECONDS)
         done, total = await self.progress(resident)
         if 0 < total - done <= 100 and not self._vectors.trouble:
             await asyncio.wait([self._vectors.hurry(resident.id)], timeout=_CATCH_UP_SECONDS)

@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from hearth.house.database import Database
-from hearth.record.tables import LATEST, UNFINISHED, Conversation, Message, Recalled, Turn
+from hearth.record.tables import LATEST, UNFINISHED, Message, Recalled, Turn, arrived_for
 
 Row = sa.Row[Any]
 _BATCH = 2000
@@ -15,7 +15,7 @@ _BATCH = 2000
 
 class Archive:
     def __init__(self, database: Database) -> None:
-        self._database = database
+        self._database, self._rows = database, database.rows
 
     def everything(self, resident_id: str, after: int = 0) -> Iterator[Sequence[Row]]:
         """A resident's whole record in order of arrival."""
@@ -70,14 +70,8 @@ class Archive:
             return list(session.scalars(query.where(Message.exchange > after, Message.exchange < before)))
 
     def _arrivals(self, resident_id: str, after: int, last: int, limit: int) -> Sequence[Row]:
-        conversations = sa.select(Conversation.id).filter_by(resident_id=resident_id)
-        # Adding nothing to the column makes SQLite walk the ids in order, instead of sorting again for each batch.
-        query = sa.select(Message.__table__).where((Message.conversation_id + "").in_(conversations))
+        query = sa.select(Message.__table__).where(arrived_for(resident_id))
         return self._rows(query.where(Message.id > after, Message.id <= last).order_by(Message.id).limit(limit))
-
-    def _rows(self, query: sa.Select[Any]) -> Sequence[Row]:
-        with self._database.engine.connect() as connection:
-            return connection.execute(query).all()
 
 
 def _of(conversation_id: str) -> sa.Select[Any]:

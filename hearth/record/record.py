@@ -11,7 +11,17 @@ from sqlalchemy.orm import Session
 from hearth.house.database import Database
 from hearth.record.archive import Archive
 from hearth.record.conversations import Conversations
-from hearth.record.tables import DIALOGUE, LATEST, Conversation, ConversationKind, Message, Speaker, Turn, Window
+from hearth.record.tables import (
+    DIALOGUE,
+    LATEST,
+    Conversation,
+    ConversationKind,
+    Message,
+    Speaker,
+    Turn,
+    Window,
+    of_resident,
+)
 
 _WINDOW = (
     sa.select(Window, Message.text)
@@ -99,9 +109,8 @@ class Record:
 
     def count(self, resident_id: str) -> int:
         """Of every kind, earlier versions included."""
-        theirs = sa.select(Conversation.id).filter_by(resident_id=resident_id)
         with self._database.read() as session:
-            return session.scalar(sa.select(sa.func.count()).where(Message.conversation_id.in_(theirs))) or 0
+            return session.scalar(sa.select(sa.func.count()).where(of_resident(resident_id))) or 0
 
     def exchanges(self, conversation_id: str, limit: int, before: int | None = None) -> list[Exchange]:
         """The latest `limit` exchanges before a given one, oldest first."""

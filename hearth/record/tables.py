@@ -84,6 +84,8 @@ class Message(Table, kw_only=True):
         sa.Index("ix_messages_time", "conversation_id", "time"),
         sa.Index("ix_messages_source", "source_id", sqlite_where=sa.text("source_id IS NOT NULL")),
         sa.Index("ix_messages_origin", "origin_id", sqlite_where=sa.text("origin_id IS NOT NULL")),
+        sa.Index("ix_messages_imported", "id", sqlite_where=sa.text(f"way_in = '{IMPORTED}'")),
+        sa.Index("ix_messages_flagged", "conversation_id", sqlite_where=sa.text("replaced = 1 OR set_aside = 1")),
         {"sqlite_autoincrement": True},
     )
     id: Mapped[int] = mapped_column(primary_key=True, init=False)
@@ -113,6 +115,22 @@ class Message(Table, kw_only=True):
     set_aside: Mapped[bool] = mapped_column(default=False)
     """Said after a restore point that was returned to, and so out of the live window."""
     forgotten: Mapped[bool] = mapped_column(default=False)
+
+
+FLAGGED = Message.replaced | Message.set_aside
+
+
+def conversations_of(resident_id: str) -> sa.Select[str]:
+    return sa.select(Conversation.id).filter_by(resident_id=resident_id)
+
+
+def of_resident(resident_id: str) -> sa.ColumnElement[bool]:
+    return Message.conversation_id.in_(conversations_of(resident_id))
+
+
+def arrived_for(resident_id: str) -> sa.ColumnElement[bool]:
+    """The same messages as `of_resident`. Adding nothing to the column makes SQLite walk the ids in order."""
+    return (Message.conversation_id + "").in_(conversations_of(resident_id))
 
 
 def house_note(

@@ -205,6 +205,7 @@ class ResidentOperations:
             await listener(resident)
         if (rooms := self.roster.rooms(resident)).exists():
             await asyncio.to_thread(shutil.rmtree, rooms)
+        self.roster.forget(resident)
         self.database.scrub()
         read_back(f"The removal of {resident.name}", None, self.roster.find(resident.id))
 

@@ -25,6 +25,7 @@ class Roster:
         self._database = database
         self._home = home
         self._locks: defaultdict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self._memories: dict[str, Memory] = {}
         self._background: dict[str, tuple[anyio.CancelScope, float]] = {}
 
     def all(self, *standings: Standing) -> list[Resident]:
@@ -63,7 +64,12 @@ class Roster:
         return Confined(self.rooms(resident))
 
     def memory(self, resident: Resident) -> Memory:
-        return Memory(self.rooms(resident) / "memory")
+        if resident.folder not in self._memories:
+            self._memories[resident.folder] = Memory(self.rooms(resident) / "memory")
+        return self._memories[resident.folder]
+
+    def forget(self, resident: Resident) -> None:
+        self._memories.pop(resident.folder, None)
 
     def lock(self, resident_id: str) -> asyncio.Lock:
         """The resident's one lock. A turn holds it throughout, and its tools act under it."""

@@ -22,7 +22,7 @@ from hearth.memory.memory import Memory
 from hearth.record.record import Record, reserve_ids
 from hearth.record.tables import Conversation, ConversationKind, Message, Recalled, Speaker, Window
 from hearth.residents.furnishing import ROOMS
-from hearth.restore_points.file import Manifest, read_lines
+from hearth.restore_points.file import BUNDLE, Manifest, read_lines
 
 _BATCH = 2000
 _MESSAGE_IDS: dict[type[Table], tuple[str, ...]] = {
@@ -36,7 +36,7 @@ _MESSAGE_IDS: dict[type[Table], tuple[str, ...]] = {
 async def unpack_rooms(file: Path, manifest: Manifest, rooms: Path, scratch: Path) -> None:
     """Memory comes with its history. Every file is read back against the manifest."""
     with tempfile.TemporaryDirectory(dir=scratch) as folder, zipfile.ZipFile(file) as archive:
-        bundle = Path(await asyncio.to_thread(archive.extract, "memory.bundle", folder))
+        bundle = Path(await asyncio.to_thread(archive.extract, BUNDLE, folder))
         await Memory(rooms / "memory").repository.take_over_bundle(bundle)
         await asyncio.to_thread(_write_files, archive, manifest, Confined(rooms))
 

@@ -15,7 +15,10 @@ from hearth.house.errors import Invalid
 from hearth.house.files import checksum_of
 
 FORMAT, VERSION = "hearth-restore-point", 1
-PASSPORT = "passport.json"
+MARK_FORMAT = "hearth-restore-mark"
+PASSPORT, MARK, BUNDLE, MEMORY = "passport.json", "record/mark.json", "memory.bundle", "rooms/memory/"
+Member = tuple[str, Iterable[bytes]]
+_COMPRESSED_ALREADY = (".jpg", ".jpeg", ".png", ".webp", ".bundle")
 _LARGEST_MANIFEST = 64 * 2**20
 _LARGEST_CONTENT = 200 * 2**30
 _DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, UnicodeDecodeError)
@@ -35,30 +38,27 @@ class Manifest(Label):
     format: str = FORMAT
     version: int = VERSION
     settings: dict[str, Any]
-    sha256: dict[str, str]
+    sha256: dict[str, str] = {}
 
 
 def write_point(
-    file: Path,
-    label: Label,
-    settings: dict[str, Any],
-    members: Iterable[tuple[str, Iterable[bytes]]],
-    passport_for: Callable[[Manifest], bytes],
+    file: Path, manifest: Manifest, members: Iterable[Member], passport_for: Callable[[Manifest], bytes]
 ) -> None:
     checksums = {}
     with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         for name, pieces in members:
             checksum = hashlib.sha256()
-            with archive.open(name, "w", force_zip64=True) as member:
+            stored = zipfile.ZipInfo(name) if name.endswith(_COMPRESSED_ALREADY) else None
+            with archive.open(stored or name, "w", force_zip64=True) as member:
                 for piece in pieces:
                     checksum.update(piece)
                     member.write(piece)
             checksums[name] = checksum.hexdigest()
-        manifest = Manifest(**dict(label), settings=settings, sha256=checksums)
+        manifest = manifest.model_copy(update={"sha256": checksums})
         archive.writestr(PASSPORT, passport := passport_for(manifest))
         manifest.sha256[PASSPORT] = hashlib.sha256(passport).hexdigest()
         archive.writestr("manifest.json", manifest.model_dump_json(indent=2))
-        archive.comment = label.model_dump_json().encode()
+        archive.comment = manifest.model_dump_json(include=set(Label.model_fields)).encode()
 
 
 def read_label(file: Path) -> Label | None:
@@ -69,13 +69,18 @@ def read_label(file: Path) -> Label | None:
         return None
 
 
-def verify(file: Path) -> Manifest:
+def verify(file: Path, or_a_mark: bool = False) -> Manifest:
     """Reads every byte."""
     if not file.is_file():
         raise Invalid(f"There is no file at {file}.")
     try:
         with zipfile.ZipFile(file) as archive:
             manifest = _manifest(archive, file)
+            if manifest.format == MARK_FORMAT and not or_a_mark:
+                raise Invalid(
+                    f"{file.name} only marks a moment in its own home. Get the whole restore point there, with "
+                    "Download under Care or with `hearth restore-point save`."
+                )
             if sum(member.file_size for member in archive.infolist()) > _LARGEST_CONTENT:
                 raise Invalid(f"{file.name} unpacks to more than {_LARGEST_CONTENT // 2**30} GB.")
             present = [name for name in archive.namelist() if name != "manifest.json" and not name.endswith("/")]
@@ -99,9 +104,9 @@ def _manifest(archive: zipfile.ZipFile, file: Path) -> Manifest:
     try:
         with archive.open("manifest.json") as member:
             fields = json.loads(member.read(_LARGEST_MANIFEST))
-        if fields["format"] == FORMAT and fields["version"] > VERSION:
-            raise Invalid(f"{file.name} was written by a newer Hearth. Upgrade this one.")
-        if fields["format"] == FORMAT:
+        if fields["format"] in (FORMAT, MARK_FORMAT):
+            if fields["version"] > VERSION:
+                raise Invalid(f"{file.name} was written by a newer Hearth. Upgrade this one.")
             return Manifest.model_validate(fields)
     except (KeyError, TypeError, ValueError):
         pass

@@ -33,6 +33,7 @@ from hearth.residents.operations import ResidentOperations
 from hearth.residents.roster import Roster
 from hearth.residents.tools import Toolbox
 from hearth.restore_points.points import RestorePoints
+from hearth.restore_points.returning import Returning
 from hearth.rooms.library import Library
 from hearth.rooms.rooms import Rooms
 from hearth.rooms.stewarding import Stewarding
@@ -112,7 +113,8 @@ class Core:
         replier = Replier(
             mind, seats, gateway, compactor, footings, toolbox, reminder, sights, record, queue, settings, clock
         )
-        self.restore_points = RestorePoints(home, database, record, self.residents, seats, clock)
+        self.restore_points = RestorePoints(home, record, self.residents, seats)
+        self.returning = Returning(self.restore_points)
         self.turns = Turns(roster, footings, record, queue, replier, Watchers(), clock)
         self.repair = Repair(roster, footings, record, mind, seats, replier, queue, self.turns.watchers, changes, clock)
 

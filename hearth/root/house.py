@@ -70,10 +70,7 @@ class Hearth(Capabilities):
 
     async def open(self, progress: Progress, pulse: Pulse) -> None:
         # These take their residents' locks before any turn can.
-        returns = [
-            asyncio.create_task(self.restore_points.finish_return(each))
-            for each in self.restore_points.unfinished_returns()
-        ]
+        returns = [asyncio.create_task(self.returning.finish(each)) for each in self.returning.unfinished()]
         self.turns.open()
         self.studio.open()
         for outcome in await asyncio.gather(*returns, return_exceptions=True):

@@ -8,13 +8,13 @@ import sqlalchemy as sa
 from hearth.house.changes import digest_of, read_back, require_confirmation
 from hearth.house.errors import Invalid
 from hearth.record.record import Record, reserve_ids
-from hearth.record.tables import DIALOGUE, Conversation, ConversationKind, Message, Speaker
+from hearth.record.tables import DIALOGUE, Conversation, ConversationKind, Message, Speaker, of_resident
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident, Standing
 from hearth.restore_points.points import RestorePoints
 from hearth.threshold.fitting import SHARE_IN_VIEW
 from hearth.threshold.landing import narrow_windows
-from hearth.wellbeing.erasing import Eraser, erase_from_record, of_resident
+from hearth.wellbeing.erasing import Eraser, erase_from_record
 
 
 @dataclass

@@ -51,6 +51,10 @@ class Chore:
         self._due[resident_id] = None
         self._nudged.set()
 
+    def has_work(self, resident_id: str) -> bool:
+        hurried = self._hurried.get(resident_id)
+        return resident_id in self._due or self._stepping.locked() or bool(hurried and not hurried.done())
+
     async def step(self, resident_id: str) -> bool:
         """One step at once, for a caller who is waiting for the result."""
         async with self._stepping:

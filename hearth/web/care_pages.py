@@ -1,9 +1,14 @@
 """The console's pages for restore points, forgetting, retiring and removing."""
 
-from fastapi import APIRouter, Request, Response
+from collections.abc import AsyncIterator
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.responses import FileResponse
 
 from hearth.house.progress import Progress
+from hearth.restore_points.points import WHOLE
 from hearth.web.context import Answer, House, Named, Talk, steward_name
 from hearth.web.pages import address_of, pages
 from hearth.web.resident_pages import Confirmation
@@ -24,20 +29,28 @@ async def care_page(hearth: House, request: Request, resident: Named) -> Respons
 
 @router.post("/restore-points")
 async def take_point(hearth: House, resident: Named) -> Answer:
-    await hearth.restore_points.take(resident, steward_name(hearth))
-    return _back(resident, "A restore point is taken. It is listed below.")
+    async def work(_: Progress) -> str:
+        await hearth.restore_points.take(resident, steward_name(hearth))
+        return "A restore point is taken. It is listed below."
+
+    return {**_back(resident, ""), "job": hearth.jobs.start("Taking a restore point", work).id}
+
+
+async def _whole_point(hearth: House, resident: Named, point: str) -> AsyncIterator[Path]:
+    async with hearth.restore_points.whole(resident, point) as file:
+        yield file
 
 
 @router.get("/restore-points/{point}")
-async def download_point(hearth: House, resident: Named, point: str) -> Response:
-    return FileResponse(hearth.restore_points.named(resident, point), filename=point)
+async def download_point(point: str, file: Annotated[Path, Depends(_whole_point)]) -> Response:
+    return FileResponse(file, filename=Path(point).with_suffix(WHOLE).name)
 
 
 @router.post("/restore-points/{point}/return")
 async def return_to_point(hearth: House, resident: Named, point: str, form: Confirmation) -> Answer:
     async def work(_: Progress) -> str:
-        file = hearth.restore_points.named(resident, point)
-        return await hearth.restore_points.return_to(resident, file, form.confirm, steward_name(hearth))
+        file = hearth.restore_points.named(resident, point).file
+        return await hearth.returning.return_to(resident, file, form.confirm, steward_name(hearth))
 
     return {**_back(resident, ""), "job": hearth.jobs.start("Returning to a restore point", work).id}
 

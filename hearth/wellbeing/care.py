@@ -4,14 +4,12 @@ import asyncio
 import hashlib
 from dataclasses import dataclass
 
-import sqlalchemy as sa
-
 from hearth.house.changes import read_back
 from hearth.house.errors import Conflict
 from hearth.house.images import read_picture, write_picture
 from hearth.house.text import name_key
 from hearth.record.record import Record
-from hearth.record.tables import DIALOGUE, Conversation, Message, Tiding, Window, house_note
+from hearth.record.tables import DIALOGUE, Conversation, Tiding, Window, house_note
 from hearth.residents.operations import ResidentOperations, resident_name
 from hearth.residents.resident import Resident, Standing
 from hearth.restore_points.points import RestorePoints
@@ -56,14 +54,11 @@ class Care:
         async with self.residents.roster.changing(resident) as resident:
             self.residents.require_no_messages_waiting(resident)
             window, summary = self.record.window(conversation.id)
-            if not (summary or self.record.in_view(conversation.id, window.after, None)):
+            in_view = self.record.in_view(conversation.id, window.after, None)
+            if not (summary or in_view):
                 raise Conflict(f"Nothing is in {resident.name}’s live window.")
             await self.restore_points.take_under_lock(resident, "Before the live window was cleared")
-            said = sa.select(sa.func.count()).where(
-                Message.conversation_id == conversation.id, Message.speaker.in_(DIALOGUE)
-            )
-            with self.residents.database.read() as session:
-                gone = session.scalar(said.where(~Message.replaced, ~Message.forgotten)) or 0
+            gone = window.messages_gone + sum(each.speaker in DIALOGUE for each in in_view)
             last = self.record.exchanges(conversation.id, 1)[0].id
             cleared = Window(
                 conversation_id=conversation.id, after=last, summary_id=None, summarised=last, messages_gone=gone

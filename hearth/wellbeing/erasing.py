@@ -1,11 +1,9 @@
 """Taking messages out of the record for good, and then out of everything that is derived from it."""
 
 import asyncio
-import json
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, Session, mapped_column
@@ -15,7 +13,7 @@ from hearth.house.database import Database, Table
 from hearth.house.settings import SettingsFile
 from hearth.models.gateway import Gateway
 from hearth.recall.recall import Recall
-from hearth.record.tables import Conversation, Message, Recalled, Speaker
+from hearth.record.tables import Message, Recalled, Speaker, of_resident
 from hearth.residents.resident import Resident
 from hearth.residents.roster import Roster
 from hearth.rooms.library import Library
@@ -67,16 +65,6 @@ def note_erasures(
     given = [sa.null() if each is None else each for each in (message_id, attachments)]
     values = sa.select(sa.literal(resident_id), Message.conversation_id, Message.exchange, Message.time, *given)
     session.execute(sa.insert(Erasure).from_select(names, values.where(which)))
-
-
-def among(column: Any, values: Iterable[int]) -> sa.ColumnElement[bool]:
-    """Like `in_`, with no limit on how many."""
-    listed = sa.func.json_each(json.dumps(sorted(values))).table_valued("value")
-    return sa.and_(column.in_(sa.select(listed.c.value)))
-
-
-def of_resident(resident_id: str) -> sa.ColumnElement[bool]:
-    return Message.conversation_id.in_(sa.select(Conversation.id).filter_by(resident_id=resident_id))
 
 
 @dataclass

@@ -10,17 +10,30 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from hearth.house.changes import read_back, require_confirmation
 from hearth.house.clock import counted
+from hearth.house.database import among
 from hearth.house.errors import HearthError, Invalid, NotFound
 from hearth.house.text import name_key, storable
 from hearth.memory.documents import LARGEST_FILE, decode
 from hearth.memory.memory import LIBRARY
 from hearth.recall.words import words_of
 from hearth.record.record import Record
-from hearth.record.tables import DIALOGUE, IMPORTED, LATEST, Conversation, ConversationKind, Message, Speaker
+from hearth.record.tables import (
+    DIALOGUE,
+    IMPORTED,
+    LATEST,
+    Conversation,
+    ConversationKind,
+    Message,
+    Speaker,
+    Window,
+    arrived_for,
+    conversations_of,
+    of_resident,
+)
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident
 from hearth.restore_points.points import RestorePoints
-from hearth.wellbeing.erasing import Eraser, among, erase_from_record, note_erasures, of_resident
+from hearth.wellbeing.erasing import Eraser, erase_from_record, note_erasures
 
 _PHRASE, _NAMED, _COMPARED = 5, 8, 2000
 _CHOOSABLE = (*DIALOGUE, Speaker.SUMMARY)
@@ -53,12 +66,14 @@ class Forgetting:
         if which.exchange:
             terms += [Message.exchange == which.exchange, Message.speaker.in_(DIALOGUE), ~Message.replaced]
         if words := name_key(which.words):
-            arguments = sa.func.coalesce(Message.detail["arguments"].as_string(), "")
-            terms.append(sa.func.instr(sa.func.name_key(Message.text + " " + arguments), words) > 0)
+            terms.append(_having(words))
         if not terms:
             raise Invalid("Say which messages: by id, by exchange, by conversation or by words in them.")
         query = sa.select(Message).where(
-            of_resident(resident.id), ~Message.forgotten, Message.speaker != Speaker.NOTICE, *terms
+            arrived_for(resident.id) if which.messages or which.conversation else of_resident(resident.id),
+            ~Message.forgotten,
+            Message.speaker != Speaker.NOTICE,
+            *terms,
         )
 
         def run() -> list[Message]:
@@ -109,9 +124,10 @@ class Forgetting:
     def _places(self, resident: Resident, messages: Sequence[Message]) -> Iterator[str]:
         chosen, first = {each.id for each in messages}, min(each.id for each in messages)
         phrases = {phrase for each in messages[:_COMPARED] for phrase in _phrases(each.text)}
-        later = sa.select(Message.id, Message.speaker, Message.text).where(of_resident(resident.id), Message.id > first)
+        later = sa.select(Message.id, Message.speaker, Message.text).where(arrived_for(resident.id), Message.id > first)
         with self.residents.database.read() as session:
-            summaries = session.scalars(later.where(Message.speaker == Speaker.SUMMARY, ~Message.forgotten)).all()
+            written = sa.select(Window.summary_id).where(Window.conversation_id.in_(conversations_of(resident.id)))
+            summaries = session.scalars(later.where(Message.id.in_(written), ~Message.forgotten)).all()
             near = session.execute(later.where(Message.speaker.in_(DIALOGUE)).order_by(Message.id).limit(_COMPARED))
             echoes = [row.id for row in near if row.id not in chosen and not phrases.isdisjoint(_phrases(row.text))]
         if summaries := [each for each in summaries if each not in chosen]:
@@ -143,6 +159,16 @@ class Forgetting:
             with suppress(HearthError):  # it is not text
                 if not phrases.isdisjoint(_phrases(decode(files.read(entry.path, LARGEST_FILE), entry.path))):
                     yield storable(entry.path)
+
+
+def _having(words: str) -> sa.ColumnElement[bool]:
+    """Every message is read, since the index has neither parts of words nor thoughts. SQLite alone can pass over
+    plain ASCII that lacks the longest word, and Python compares the rest."""
+    is_ascii = sa.func.length(Message.text) == sa.func.length(sa.cast(Message.text, sa.LargeBinary))
+    possible = Message.text.contains(max(words.split(), key=len)[:100], autoescape=True) | ~is_ascii
+    arguments = sa.func.coalesce(Message.detail["arguments"].as_string(), "")
+    has_them = sa.func.instr(sa.func.name_key(Message.text + " " + arguments), words) > 0
+    return sa.case((possible | Message.detail.is_not(None), has_them), else_=False)
 
 
 def _phrases(text: str) -> Iterator[tuple[str, ...]]:

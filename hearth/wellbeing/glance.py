@@ -1,13 +1,13 @@
 """The house at a glance: how each resident is, with whatever needs the Steward first."""
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
-from datetime import date, datetime
+from dataclasses import dataclass
+from datetime import datetime
 
 from hearth.house.checks import Finding
 from hearth.house.errors import HearthError
 from hearth.models.model import Model
-from hearth.models.spending import Spent, spent_by
+from hearth.models.spending import Spending, Spent, spent_by
 from hearth.record.tables import Speaker, TurnState
 from hearth.residents.resident import Resident, Standing
 from hearth.turns.seats import Seats
@@ -41,10 +41,8 @@ class Glances:
 
     def of_everyone(self, findings: Sequence[Finding]) -> list[Glance]:
         database = self.caps.residents.database
-        month, ever = (
-            {each.key[0]: replace(each, key=each.key[0]) for each in spent_by(database, ("resident_id",), since)}
-            for since in (self.caps.today.replace(day=1), date.min)
-        )
+        month = spent_by(database, Spending.resident_id, self.caps.today.replace(day=1))
+        ever = spent_by(database, Spending.resident_id)
         models = {each.id: each for each in self.caps.residents.catalog.all()}
         glances = [
             self._of(each, models[each.model_id], findings, month.get(each.id, Spent()), ever.get(each.id, Spent()))

@@ -3,32 +3,29 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from hearth.models.spending import Spent, added_up, spent_by
+from sqlalchemy.orm import Mapped
+
+from hearth.models.spending import Spending, Spent, spent_by, spent_in_all
 from hearth.residents.resident import Resident, Standing
 from hearth.wellbeing.caps import Caps
 
 
 def usage(caps: Caps, resident: Resident | None, days: int) -> dict[str, list[Spent]]:
     """Every day is listed, oldest first; in the other lists the heaviest comes first."""
-    database, first, whose = (
-        caps.residents.database,
-        caps.today - timedelta(days=days - 1),
-        resident.id if resident else None,
-    )
+    database, whose = caps.residents.database, resident.id if resident else None
+    first = caps.today - timedelta(days=days - 1)
     names = {"": "The house"} | {each.id: each.name for each in caps.residents.roster.all(*Standing)}
 
-    parts = spent_by(database, ("model", "way_in", "resident_id"), first, whose)
+    def by(column: Mapped[str]) -> list[Spent]:
+        return sorted(spent_by(database, column, first, whose).values(), key=lambda each: -each.tokens)
 
-    def by(place: int) -> list[Spent]:
-        keys = {each.key[place] for each in parts}
-        sums = (added_up(key, (each for each in parts if each.key[place] == key)) for key in sorted(keys))
-        return sorted(sums, key=lambda each: -each.tokens)
-
-    daily = {each.key[0]: replace(each, key=each.key[0]) for each in spent_by(database, ("day",), first, whose)}
+    daily = spent_by(database, Spending.day, first, whose)
     return {
-        "total": [added_up(None, parts)],
+        "total": [spent_in_all(database, first, whose)],
         "day": [daily.get(day, Spent(day)) for day in (first + timedelta(days=number) for number in range(days))],
-        "model": by(0),
-        "way_in": by(1),
-        "resident": [replace(each, key=names.get(each.key, "Someone who has left")) for each in by(2)],
+        "model": by(Spending.model),
+        "way_in": by(Spending.way_in),
+        "resident": [
+            replace(each, key=names.get(each.key, "Someone who has left")) for each in by(Spending.resident_id)
+        ],
     }

@@ -7,10 +7,10 @@ from tests.support.model_server import ModelServer
 
 
 @pytest.fixture(scope="session")
-def kept(house, tmp_path_factory):
+def kept(shared_house, tmp_path_factory):
     """A house with one resident who has a past, and one backup."""
     server = ModelServer()
-    settings = f'[mind]\nurl = "{house.letta_url}"\n[backups]\nhour = 3\nnightly = false\n'
+    settings = f'[mind]\nurl = "{shared_house.letta_url}"\n[backups]\nhour = 3\nnightly = false\n'
     with House(tmp_path_factory.mktemp("kept") / "home", settings) as made:
         assert made.cookies
         made.server, made.name = server, made.add_resident(server, key="sk-kept-safe")

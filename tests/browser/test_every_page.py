@@ -16,6 +16,8 @@ HOSTILE = (
 FILE_NAME = '"><x-evil>.md'
 MODEL_KEY = "sk-canary-on-every-page"
 ESCAPED = "x-evil, [onclick], [onerror], script:not([src]):not([type]), [href^='javascript:'], [src*='example.invalid']"
+VIOLATIONS = """axe.run({resultTypes: ["violations"]})
+    .then(found => found.violations.map(each => `${each.id}: ${each.nodes[0].html.slice(0, 150)}`))"""
 
 
 @pytest.fixture(scope="module")
@@ -44,11 +46,10 @@ def test_every_address_answers_under_a_strict_policy_and_shows_no_secret(tour, t
         assert [each for each in secrets if each.encode() in content] == [], address
 
 
-@pytest.mark.parametrize(("width", "scheme"), [(1280, "light"), (360, "dark")])
-def test_hostile_words_stay_text_and_every_page_fits_and_passes_axe(house, tour, visit, width, scheme):
+@pytest.mark.timeout(600)
+def test_hostile_words_stay_text_and_every_page_fits_and_passes_axe(house, tour, visit):
     page, wrong = visit(house, "/house"), []
-    page.set_viewport_size({"width": width, "height": 800})
-    page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+    page.add_init_script(Axe().axe_script)
     page.on("dialog", lambda dialog: (wrong.append(("a script ran", page.url)), dialog.dismiss()))
     pages = [
         address
@@ -58,8 +59,10 @@ def test_hostile_words_stay_text_and_every_page_fits_and_passes_axe(house, tour,
     for address in pages:
         page.goto(house.url + address)
         wrong += [(address, "markup got through")] * page.locator(ESCAPED).count()
-        wrong += [(address, "too wide")] * page.evaluate("document.documentElement.scrollWidth > innerWidth")
-        violations = Axe().run(page).response["violations"]
-        wrong += [(address, each["id"], each["nodes"][0]["html"][:150]) for each in violations]
+        for width, scheme in ((1280, "light"), (360, "dark")):
+            page.set_viewport_size({"width": width, "height": 800})
+            page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
+            wrong += [(address, "too wide")] * page.evaluate("document.documentElement.scrollWidth > innerWidth")
+            wrong += [(address, scheme, each) for each in page.evaluate(VIOLATIONS)]
     assert len(pages) > 50
     assert wrong == []

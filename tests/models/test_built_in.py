@@ -1,3 +1,4 @@
+from hearth.house.paths import find_cache
 from tests.support.house import unique
 from tests.support.model_server import ModelServer
 
@@ -27,6 +28,9 @@ def test_the_real_trial_model_answers_and_its_file_works_by_path_too(house):
 def test_a_refused_download_says_so_and_offers_the_other_choices(another_house, tmp_path):
     hub = ModelServer()
     hub.missing_status = 403
+    (tmp_path / "cache").mkdir()
+    for part in ("programs", "downloads"):
+        (tmp_path / "cache" / part).symlink_to(find_cache() / part)
     try:
         home = another_house(environment={"HF_ENDPOINT": hub.url, "HEARTH_CACHE": str(tmp_path / "cache")})
         done = home.run("model", "add", "mine", "--builtin", "recommended")

@@ -3,9 +3,12 @@ import json
 import signal
 import subprocess
 import zipfile
+from datetime import datetime
+from pathlib import Path
 
 import pytest
 
+from hearth.restore_points.file import read_lines, verify
 from tests.support.house import unique, until
 from tests.support.model_server import Answer
 
@@ -74,11 +77,64 @@ def test_returning_undoes_memory_settings_and_the_window_and_can_itself_be_undon
     assert [text for text in model.requests[-1].dialogue if text in ("Go on", "after")] == ["Go on"]
 
 
-def test_returning_undoes_an_edit_and_a_compaction(house, model, steward, take):
+@pytest.fixture
+def mark(house, model):
+    """The point that the house takes by itself, before a change of model."""
+
+    def change_model(name):
+        other, _ = house.add_model(url=model.url, model="scripted", context=4096)
+        house.ask("PATCH", "/resident", {"model": other}, name=name)
+        return Path(house.ask("GET", "/restore-points", name=name)[0]["file"])
+
+    return change_model
+
+
+def test_a_mark_is_filled_out_to_the_resident_as_they_were(house, model, resident, steward, mark, tmp_path):
+    house.use_tool(model, resident, "save_note", title="Bees", text="They swarm in May.")
+    house.say(resident, "first “wording”")
+    then, point = house.history(resident), mark(resident)
+    with zipfile.ZipFile(point) as light:
+        assert not [each for each in light.namelist() if "notes/" in each or each.endswith((".jsonl", ".bundle"))]
+    edit = {"redo": then[-2]["id"], "text": "second wording", "request_id": "e"}
+    steward.post(f"/lounge/{resident}/messages", json=edit).raise_for_status()
+    house.say(resident, "later")
+    house.run("memory", "write", resident, "memory/later.md", "Written later.")
+    house.run("conversation", "add", resident, "Later")
+
+    saved, downloaded = tmp_path / "saved.hearth", tmp_path / "downloaded.hearth"
+    assert house.run("restore-point", "save", resident, point.name, "--out", saved).returncode == 0
+    downloaded.write_bytes(steward.get(f"/residents/{resident}/restore-points/{point.name}").content)
+    for file in (saved, downloaded):
+        assert house.run("passport", "verify", file).returncode == 0
+        rows = list(read_lines(file, "record/messages.jsonl"))
+        assert [(row["id"], row["text"], row["replaced"], row["detail"]) for row in rows] == [
+            (each["id"], each["text"], False, each.get("tool")) for each in then
+        ]
+        assert datetime.fromisoformat(rows[0]["time"]) == datetime.fromisoformat(then[0]["time"])
+        assert len(list(read_lines(file, "record/conversations.jsonl"))) == 1
+        names = " ".join(verify(file).sha256)
+        assert ("memory/notes/" in names, "later.md" in names) == (True, False)
+    assert not list((house.home / "scratch").glob("*/whole"))
+    assert "only marks a moment" in house.run("threshold", "read", point).stderr
+
+
+def test_a_mark_whose_history_was_rewritten_says_so_and_changes_nothing(house, resident, mark):
+    house.run("resident", "block", resident, "state", "Before.")
+    point = mark(resident)
+    for command in ("commit --amend -qm Rewritten", "reflog expire --expire=now --all", "gc -q --prune=now"):
+        git = ["git", "-c", "user.name=Keeper", "-c", "user.email=keeper@localhost"]
+        subprocess.run([*git, *command.split()], cwd=house.memory(resident), check=True)
+    now = house.ask("GET", "/resident", name=resident)
+    assert "no longer reaches back" in go_back(house, resident, point).stderr
+    assert house.ask("GET", "/resident", name=resident) == now
+
+
+@pytest.mark.parametrize("kind", ["take", "mark"])
+def test_returning_undoes_an_edit_and_a_compaction(house, model, steward, kind, request):
     name = house.add_resident(model, context=4096)
     model.rule = lambda request: Answer("A summary." if request.is_summary else "I see.")
     house.say(name, "first wording")
-    point = take(name)
+    point = request.getfixturevalue(kind)(name)
     steward.post(
         f"/lounge/{name}/messages",
         json={"redo": house.history(name)[0]["id"], "text": "second wording", "request_id": "e"},

@@ -15,7 +15,7 @@ _PASSED_OVER = ("/voice/{name}/aloud", "/residents/{name}/voice", "/jobs/{job_id
 
 
 def furnish(house, model, name, words, file_name):
-    """`words` go wherever a person, a model or an export can put some. Returns the addresses."""
+    """`words` go wherever a person, a model or an export can put some. Returns each address, and its route."""
     switch_on(house, name, "hands", "sessions", "sleeptime")
     house.ask("PUT", "/resident/block", {"text": words}, name=name, label="persona")
     model.will(words)
@@ -54,7 +54,7 @@ def furnish(house, model, name, words, file_name):
     values["point"] = Path(house.ask("GET", "/restore-points", name=name)[0]["file"]).name
     numbers = {"hands": hands["number"], "letters": letter["number"]}
     numbers["inbox"] = house.ask("GET", "/alone/inbox", name=name)[-1]["id"]
-    return list(dict.fromkeys(_addresses(values, numbers, f"memory/{file_name}", picture, words)))
+    return dict(_addresses(values, numbers, f"memory/{file_name}", picture, words))
 
 
 def _addresses(values, numbers, file, picture, words):
@@ -75,4 +75,7 @@ def _addresses(values, numbers, file, picture, words):
         places = ["memory", "memory/notes", file] if path.startswith("/rooms") else [file]
         for place in [picture] if path.startswith(("/gallery", "/thumbnail", "/picture")) else places:
             filled = path.replace(":path", "").format(**values, number=number, path=quote(place))
-            yield from (f"{filled}?{urlencode(query)}".rstrip("?") for query in queries.get(path, [{}]))
+            route = path.replace("{path:path}", "PICTURE" if place == picture else place)
+            for query in queries.get(path, [{}]):
+                shown = urlencode({name: "TEXT" if name in ("q", "words") else each for name, each in query.items()})
+                yield f"{filled}?{urlencode(query)}".rstrip("?"), f"{route}?{shown}".rstrip("?")

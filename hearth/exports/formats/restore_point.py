@@ -9,9 +9,10 @@ from hearth.exports.found import Chat, Companion, Found, Keepsake, Kind, Said
 from hearth.exports.source import Source
 from hearth.house.errors import Invalid
 from hearth.memory.documents import LARGEST_FILE, decode, parse
-from hearth.restore_points.file import read_lines, verify
+from hearth.restore_points.file import MARK, read_lines, verify
 
-LANDMARK = "record/messages.jsonl"
+_MESSAGES = "record/messages.jsonl"
+LANDMARKS = (f"/{_MESSAGES}", f"/{MARK}")
 
 
 def read(file: Path, source: Source) -> Iterator[Found]:
@@ -23,7 +24,7 @@ def read(file: Path, source: Source) -> Iterator[Found]:
                 with archive.open(f"rooms/memory/system/{kind}.md") as block:
                     yield Keepsake(kind, kind, parse(decode(block.read(LARGEST_FILE), file.name)).text)
         titles = {row["id"]: row["title"] for row in read_lines(file, "record/conversations.jsonl")}
-        dialogue = (row for row in read_lines(file, LANDMARK) if row["speaker"] in ("person", "resident"))
+        dialogue = (row for row in read_lines(file, _MESSAGES) if row["speaker"] in ("person", "resident"))
         standing = (row for row in dialogue if not row["replaced"])
         for key, rows in groupby(standing, lambda row: row["conversation_id"]):
             said = [

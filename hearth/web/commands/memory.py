@@ -56,7 +56,7 @@ async def set_remote(hearth: House, resident: Named, remote: Text) -> None:
 
 @router.get("/files")
 async def list_files(hearth: House, resident: Named, folder: str) -> list[Json]:
-    return [asdict(entry) for entry in hearth.roster.files(resident).entries(room_path(folder))]
+    return [entry._asdict() for entry in hearth.roster.files(resident).entries(room_path(folder))]
 
 
 @router.get("/file")

@@ -91,6 +91,7 @@ async def list_points(hearth: House, resident: Named) -> list[Json]:
             "taken": point.label.taken.astimezone(zone),
             "reason": point.label.reason,
             "bytes": point.size,
+            "whole": point.is_whole,
         }
         for point in hearth.restore_points.of(resident)
     ]
@@ -101,9 +102,14 @@ async def take_point(hearth: House, resident: Named, out: Path | None = None) ->
     return await hearth.restore_points.take(resident, by_command(hearth), out)
 
 
+@router.post("/restore-points/save")
+async def save_point(hearth: House, resident: Named, file: Path, out: Path) -> None:
+    await hearth.restore_points.save(resident, file.name, out)
+
+
 @router.post("/restore-points/return")
 async def return_to_point(hearth: House, resident: Named, file: Path, confirm: str) -> str:
-    return await hearth.restore_points.return_to(resident, file, confirm, by_command(hearth))
+    return await hearth.returning.return_to(resident, file, confirm, by_command(hearth))
 
 
 @router.delete("/restore-points")

@@ -228,5 +228,15 @@ def upgrade() -> None:
     )
     op.add_column("api_keys", sa.Column("visitor", sa.String(), nullable=True))
     op.add_column("api_keys", sa.Column("grants", sa.JSON(none_as_null=True), server_default="[]", nullable=False))
+    op.create_index(
+        "ix_messages_flagged",
+        "messages",
+        ["conversation_id"],
+        unique=False,
+        sqlite_where=sa.text("replaced = 1 OR set_aside = 1"),
+    )
+    op.create_index(
+        "ix_messages_imported", "messages", ["id"], unique=False, sqlite_where=sa.text("way_in = 'threshold'")
+    )
     op.add_column("tidings", sa.Column("conversation_id", sa.String(), nullable=True))
     op.add_column("tidings", sa.Column("about", sa.String(), nullable=True))
