@@ -1,5 +1,6 @@
 """Turning a client's request into a turn. The same request again may be a retry, a second try, or said twice."""
 
+from collections import deque
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ from hearth.turns.turns import Incoming, Turns
 
 RETRIED_WITHIN = timedelta(minutes=15)
 _REMEMBERED = 200
+HasHungUp = Callable[[], Awaitable[bool]]
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class Hints:
     idempotency_key: str | None
     message_id: str
     retries: int | None
-    has_hung_up: Callable[[], Awaitable[bool]]
+    has_hung_up: HasHungUp
 
 
 @dataclass
@@ -36,15 +38,18 @@ class Callers:
     turns: Turns
     gallery: Gallery
     visits: Visits
-    _waiting: dict[int, Callable[[], Awaitable[bool]] | None] = field(default_factory=dict)
-    """For each recent turn: whether its caller has hung up, or None once the reply has been sent to them."""
+    _waiting: dict[int, HasHungUp] = field(default_factory=dict)
+    """The recent turns whose replies have not been sent."""
+    _answered: deque[int] = field(default_factory=lambda: deque(maxlen=_REMEMBERED))
+    """Those whose replies have."""
 
     async def turn_for(self, key: ApiKey, resident: Resident, request: ChatRequest, hints: Hints) -> Turn:
-        known_as = (
-            digest_of([hints.idempotency_key]) if hints.idempotency_key else request.fingerprint(hints.message_id)
-        )
-        beginning = f"api:{key.digest[:12]}:{known_as}:"
-        request_id, earlier = beginning + new_id()[:8], self.turns.queue.latest_by_request(resident.id, beginning)
+        if hints.idempotency_key:
+            beginning = _beginning(key, digest_of([hints.idempotency_key]))
+        else:
+            beginning = _beginning(key, request.fingerprint(hints.message_id))
+        request_id = beginning + new_id()[:8]
+        earlier = self.turns.queue.latest_by_request(resident.id, beginning)
         turn = earlier and await self._again(key, resident, earlier, request, hints, request_id)
         if not turn:
             if len(contents := request.newest.pictures()) > MOST_SHOWN:
@@ -52,11 +57,14 @@ class Callers:
             self.turns.acceptable(resident, request.newest.text, bool(contents))
             pictures = [await self.gallery.keep(resident, each) for each in contents]
             turn = self._take(key, resident, request.newest.text, request_id, pictures)
-        self._waiting = dict([*self._waiting.items(), (turn.id, hints.has_hung_up)][-_REMEMBERED:])
+        self._waiting[turn.id] = hints.has_hung_up
+        if len(self._waiting) > _REMEMBERED:
+            del self._waiting[min(self._waiting)]
         return turn
 
     def answered(self, turn: Turn) -> None:
-        self._waiting[turn.id] = None
+        self._waiting.pop(turn.id, None)
+        self._answered.append(turn.id)
 
     async def _again(
         self, key: ApiKey, resident: Resident, earlier: Turn, request: ChatRequest, hints: Hints, request_id: str
@@ -64,21 +72,25 @@ class Callers:
         """None if it is to be heard as a new message."""
         exchange = self.turns.record.exchange(earlier.conversation_id, earlier.exchange)
         is_recent = exchange and self.turns.clock() - exchange.messages[-1].time < RETRIED_WITHIN
-        has_hung_up, last = self._waiting.get(earlier.id), self.turns.record.last_said(earlier.conversation_id)
+        has_hung_up = self._waiting.get(earlier.id)
         gave_up = hints.retries is None and has_hung_up and await has_hung_up()
-        was_answered = earlier.id in self._waiting and not has_hung_up and earlier.state is TurnState.DONE
-        is_behind_them = was_answered and last and last.exchange != earlier.exchange
+        was_answered = earlier.id in self._answered and earlier.state is TurnState.DONE
+        is_behind_them = was_answered and self._has_moved_on(earlier)
         is_a_retry = hints.idempotency_key or (is_recent and (hints.retries or gave_up) and not is_behind_them)
         # Saying the same thing twice lengthens the history. With no history sent, it cannot be told from a second try.
         is_that_message = request.has_history or hints.message_id
-        if (is_a_retry and earlier.state is TurnState.DONE) or (
-            (is_a_retry or is_that_message) and earlier.state in UNFINISHED
-        ):
+        if is_a_retry and earlier.state is TurnState.DONE:
+            return earlier
+        if (is_a_retry or is_that_message) and earlier.state in UNFINISHED:
             return earlier
         if is_a_retry or is_that_message or (is_recent and earlier.state is TurnState.FAILED):
             with suppress(Conflict):  # the conversation has moved on
                 return self._take(key, resident, None, request_id, [], earlier.exchange)
         return earlier if is_a_retry else None
+
+    def _has_moved_on(self, turn: Turn) -> bool:
+        last = self.turns.record.last_said(turn.conversation_id)
+        return last is not None and last.exchange != turn.exchange
 
     def _take(
         self,
@@ -96,3 +108,8 @@ class Callers:
             return self.turns.take(resident, self.visits.conversation(resident, key).id, incoming, redo)
         incoming = Incoming(text, self.visits.settings.current.steward.name, "api", request_id, attachments=pictures)
         return self.turns.take(resident, self.turns.record.conversations.main(resident.id).id, incoming, redo)
+
+
+def _beginning(key: ApiKey, known_as: str) -> str:
+    """What the request ids of all tries at one request begin with."""
+    return f"api:{key.digest[:12]}:{known_as}:"

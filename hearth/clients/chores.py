@@ -36,10 +36,8 @@ def answer_to_chore(request: ChatRequest, task: str | None) -> str | None:
         isinstance(each := tool.get("function"), dict) and each.get("name") == "test_function"
         for tool in request.tools or ()
     )
-    if (
-        probing
-        or (request.max_tokens or request.max_completion_tokens or _FEWEST_TOKENS_OF_TALK) < _FEWEST_TOKENS_OF_TALK
-    ):
+    most_tokens = request.max_tokens or request.max_completion_tokens
+    if probing or (most_tokens and most_tokens < _FEWEST_TOKENS_OF_TALK):
         return "Ready."
     if task and not task.startswith("{{"):  # an older version sends the placeholder itself
         key = _KEYS_BY_TASK.get(task.lower().removeprefix("tasks.").removesuffix("_generation"))
@@ -55,11 +53,7 @@ def answer_to_chore(request: ChatRequest, task: str | None) -> str | None:
     else:
         return None
     if key in ("title", "prompt"):
-        return json.dumps(
-            {
-                key: brief(found[1], 50 if key == "title" else 1000)
-                if (found := _FIRST_WORDS.search(text))
-                else request.model
-            }
-        )
+        found = _FIRST_WORDS.search(text)
+        longest = 50 if key == "title" else 1000
+        return json.dumps({key: brief(found[1], longest) if found else request.model})
     return json.dumps({key: _EMPTY_ANSWERS[key]}) if key else ""

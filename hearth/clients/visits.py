@@ -30,13 +30,16 @@ class Visits:
         )
 
     def occasion(self, conversation: Conversation) -> Occasion:
-        key = next(
-            (each for each in self.keys.all() if each.visitor and _terms(each) == conversation.source_id),
-            None,
-        )
-        grants, visitor = set(key.grants if key else ()), key.visitor if key and key.visitor else "a visitor"
+        keys = (each for each in self.keys.all() if each.visitor and _terms(each) == conversation.source_id)
+        key = next(keys, None)
+        grants = set(key.grants if key else ())
+        visitor = key.visitor if key and key.visitor else "a visitor"
         words = fill_in(instructions_for("visit"), "", self.settings.current.steward.name).replace("{visitor}", visitor)
-        blocks = ["persona", *["human"] * ("human" in grants), *["state", "focus"] * ("files" in grants)]
+        blocks = ["persona"]
+        if "human" in grants:
+            blocks.append("human")
+        if "files" in grants:
+            blocks += ["state", "focus"]
         # A tool that reads their rooms could reach everything else that has not been granted.
         prying = [
             name for name, tool in self.toolbox.all.items() if isinstance(tool, Tool) and name not in _THAT_READ_NOTHING
@@ -44,9 +47,9 @@ class Visits:
         return Occasion(
             words,
             blocks,
-            "files" in grants,
-            "recall" in grants,
-            "tools" in grants,
+            files="files" in grants,
+            recall="recall" in grants,
+            tools="tools" in grants,
             tidings=False,
             without_tools=() if grants == set(GRANTS) else prying,
         )

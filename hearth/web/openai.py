@@ -65,13 +65,12 @@ async def complete(
 ) -> Response:
     resident = hearth.roster.named(request.model, among=reachable(hearth, key))
     if (answer := answer_to_chore(request, x_hearth_task)) is not None:
-        return await _Completion(hearth, request, resident, new_id(), lambda: Usage(0, 0, False)).respond(
-            _at_once(answer)
-        )
-    message_id = "" if (x_hearth_message or "").startswith("{{") else x_hearth_message or ""
-    turn = await hearth.callers.turn_for(
-        key, resident, request, Hints(idempotency_key, message_id, x_stainless_retry_count, connection.is_disconnected)
-    )
+        chore = _Completion(hearth, request, resident, new_id(), lambda: Usage(0, 0, False))
+        return await chore.respond(_at_once(answer))
+    # An older Open WebUI sends the placeholder itself.
+    message_id = x_hearth_message if x_hearth_message and not x_hearth_message.startswith("{{") else ""
+    hints = Hints(idempotency_key, message_id, x_stainless_retry_count, connection.is_disconnected)
+    turn = await hearth.callers.turn_for(key, resident, request, hints)
 
     async def events() -> AsyncIterator[Reply | Ended]:
         async for event in hearth.turns.follow(turn):
@@ -82,9 +81,8 @@ async def complete(
             elif isinstance(event, Reply | Ended):
                 yield event
 
-    return await _Completion(hearth, request, resident, str(turn.id), lambda: hearth.meter.of_turn(turn.id)).respond(
-        events()
-    )
+    completion = _Completion(hearth, request, resident, str(turn.id), lambda: hearth.meter.of_turn(turn.id))
+    return await completion.respond(events())
 
 
 async def _at_once(answer: str) -> AsyncIterator[Reply | Ended]:
