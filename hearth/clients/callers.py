@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from datetime import timedelta
 
 from hearth.access.keys import ApiKey
-from hearth.clients.request import ChatRequest
+from hearth.clients.chores import is_an_instruction
+from hearth.clients.request import ChatMessage, ChatRequest
 from hearth.clients.visits import Visits
 from hearth.house.changes import digest_of
 from hearth.house.database import new_id
@@ -20,6 +21,7 @@ from hearth.turns.turns import Incoming, Turns
 
 RETRIED_WITHIN = timedelta(minutes=15)
 _REMEMBERED = 200
+_MOST_ADDED = 8  # to a request that got no reply; each one tried means hashing the whole request again
 HasHungUp = Callable[[], Awaitable[bool]]
 
 
@@ -52,11 +54,7 @@ class Callers:
         earlier = self.turns.queue.latest_by_request(resident.id, beginning)
         turn = earlier and await self._again(key, resident, earlier, request, hints, request_id)
         if not turn:
-            if len(contents := request.newest.pictures()) > MOST_SHOWN:
-                raise TooLarge(f"A message can have at most {MOST_SHOWN} pictures.")
-            self.turns.acceptable(resident, request.newest.text, bool(contents))
-            pictures = [await self.gallery.keep(resident, each) for each in contents]
-            turn = self._take(key, resident, request.newest.text, request_id, pictures)
+            turn = await self._hear(key, resident, self._unheard(key, resident, request), request_id)
         self._waiting[turn.id] = hints.has_hung_up
         if len(self._waiting) > _REMEMBERED:
             del self._waiting[min(self._waiting)]
@@ -65,6 +63,27 @@ class Callers:
     def answered(self, turn: Turn) -> None:
         self._waiting.pop(turn.id, None)
         self._answered.append(turn.id)
+
+    def _unheard(self, key: ApiKey, resident: Resident, request: ChatRequest) -> list[ChatMessage]:
+        """A client that got no reply sends its message again before the next one, though the house has kept it."""
+        messages = request.unanswered
+        for added in range(1, min(len(messages), _MOST_ADDED + 1)):
+            beginning = _beginning(key, request.fingerprint("", without_last=added))
+            earlier = self.turns.queue.latest_by_request(resident.id, beginning)
+            if earlier and not self._has_moved_on(earlier):
+                messages = messages[-added:]
+                break
+        return [each for each in messages if not is_an_instruction(each)]
+
+    async def _hear(self, key: ApiKey, resident: Resident, messages: list[ChatMessage], request_id: str) -> Turn:
+        """Several in a row are one message, since the client waits for one reply."""
+        text = "\n\n".join(each.text for each in messages if each.text)
+        contents = [picture for each in messages for picture in each.pictures()]
+        if len(contents) > MOST_SHOWN:
+            raise TooLarge(f"A message can have at most {MOST_SHOWN} pictures.")
+        self.turns.acceptable(resident, text, bool(contents))
+        pictures = [await self.gallery.keep(resident, each) for each in contents]
+        return self._take(key, resident, text, request_id, pictures)
 
     async def _again(
         self, key: ApiKey, resident: Resident, earlier: Turn, request: ChatRequest, hints: Hints, request_id: str

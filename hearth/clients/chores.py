@@ -3,7 +3,7 @@
 import json
 import re
 
-from hearth.clients.request import ChatRequest
+from hearth.clients.request import ChatMessage, ChatRequest
 from hearth.house.errors import Invalid
 from hearth.house.text import brief
 
@@ -27,10 +27,15 @@ _SILLYTAVERN = re.compile(
 _FEWEST_TOKENS_OF_TALK = 6
 
 
+def is_an_instruction(message: ChatMessage) -> bool:
+    """Whether the client wrote it in the user's name."""
+    return bool(_SILLYTAVERN.match(message.text.strip()))
+
+
 def answer_to_chore(request: ChatRequest, task: str | None) -> str | None:
     """None if someone is speaking. `task` is the header in which Open WebUI names its chore."""
     text, system = request.newest.text.strip(), request.messages[0].text
-    if _SILLYTAVERN.match(text):
+    if is_an_instruction(request.newest):
         raise Invalid("That is the client’s own instruction, and nobody speaking, so it was not passed on.")
     probing = any(
         isinstance(each := tool.get("function"), dict) and each.get("name") == "test_function"

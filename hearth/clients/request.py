@@ -4,6 +4,7 @@ import base64
 import binascii
 import hashlib
 import json
+from itertools import takewhile
 from typing import Any
 
 from pydantic import BaseModel, Field
@@ -67,11 +68,15 @@ class ChatRequest(BaseModel):
     def has_history(self) -> bool:
         return any(message.role == "assistant" for message in self.messages)
 
-    def fingerprint(self, salt: str) -> str:
+    @property
+    def unanswered(self) -> list[ChatMessage]:
+        """The user's messages since the last reply, oldest first."""
+        return [*takewhile(lambda message: message.role == "user", reversed(self.dialogue))][::-1]
+
+    def fingerprint(self, salt: str, without_last: int = 0) -> str:
         """System prompts are left out, since some clients put the time in them."""
-        return hashlib.sha256(json.dumps([salt, *(each.model_dump() for each in self.dialogue)]).encode()).hexdigest()[
-            :24
-        ]
+        messages = [each.model_dump() for each in self.dialogue[: -without_last or None]]
+        return hashlib.sha256(json.dumps([salt, *messages]).encode()).hexdigest()[:24]
 
 
 def _content_of(url: str) -> bytes:

@@ -10,7 +10,7 @@ def user(text):
     return [{"role": "user", "content": text}]
 
 
-def test_only_the_newest_message_is_taken(house, model, resident, client):
+def test_only_what_follows_the_last_reply_is_taken(house, model, resident, client):
     model.will(Answer("Hello.", thought="Private."))
     history = [{"role": "system", "content": "Be a pirate"}, *user("old"), {"role": "assistant", "content": "old"}]
     messages = [*history, *user([{"type": "text", "text": "new"}])]
@@ -19,6 +19,16 @@ def test_only_the_newest_message_is_taken(house, model, resident, client):
     assert completion.usage.total_tokens == 57
     assert model.requests[0].dialogue == ["new"]
     assert house.history(resident)[0]["way_in"] == "api"
+
+
+def test_messages_in_a_row_are_all_heard_and_one_that_was_kept_is_not_heard_twice(house, model, resident, client):
+    model.will(Answer(status=400), "Yes.")
+    messages = [*user("[Start a new Chat]"), *user("I am home."), *user("It rained.")]
+    with pytest.raises(openai.InternalServerError, match="Your message is kept"):
+        client.chat.completions.create(model=resident, messages=messages)
+    client.chat.completions.create(model=resident, messages=[*messages, *user("Hello?"), *user("Are you there?")])
+    heard = [text for speaker, text in house.record(resident) if speaker == "person"]
+    assert heard == ["I am home.\n\nIt rained.", "Hello?\n\nAre you there?"]
 
 
 def test_streaming_gives_words_as_they_come_then_usage(model, resident, client, gate):
