@@ -39,14 +39,14 @@ def authority(folder: Path, now: datetime) -> tuple[x509.Certificate, Key]:
 def public_authority(folder: Path, now: datetime) -> tuple[bytes, str]:
     """The file for a phone to install, and its fingerprint."""
     certificate, _ = authority(folder, now)
-    return certificate.public_bytes(serialization.Encoding.PEM), certificate.fingerprint(hashes.SHA256()).hex(
-        " "
-    ).upper()
+    fingerprint = certificate.fingerprint(hashes.SHA256()).hex(" ").upper()
+    return certificate.public_bytes(serialization.Encoding.PEM), fingerprint
 
 
 def issue_for(address: str, folder: Path, now: datetime) -> Path:
     """Made afresh whenever the line opens. The file has the key too."""
-    (issuer, signer), key = authority(folder, now), ec.generate_private_key(ec.SECP256R1())
+    issuer, signer = authority(folder, now)
+    key = ec.generate_private_key(ec.SECP256R1())
     builder = _begun("The Hearth's phone line", issuer, key, now, _SERVER_DAYS)
     for extension in (
         x509.SubjectAlternativeName([x509.IPAddress(ipaddress.ip_address(address))]),

@@ -60,35 +60,27 @@ class Keys:
 
     def add(self, new: NewKey, by: str) -> str:
         """Returns the key, which cannot be shown again."""
-        label, residents = tidy_name(new.label, "A key"), [*map(self._roster.named, new.residents)]
-        visitor, grants = (
-            tidy_name(new.visitor, "A visitor") if new.visitor else None,
-            sorted({name_key(each) for each in new.grants}),
-        )
+        label = tidy_name(new.label, "A key")
+        residents = [self._roster.named(name) for name in new.residents]
+        visitor = tidy_name(new.visitor, "A visitor") if new.visitor else None
+        grants = sorted({name_key(each) for each in new.grants})
         if grants and (not visitor or not set(grants) <= GRANTS.keys()):
             raise Invalid(f"Only a visitor’s key has grants, and they are {', '.join(GRANTS)}.")
         if visitor and any(name_key(key.visitor or "") == name_key(visitor) for key in self.all()):
             raise Conflict(f"{visitor} already has a key. Remove it first; their conversation stays.")
         if any(name_key(key.label) == name_key(label) for key in self.all()):
             raise Conflict(f"There is already a key called {label}. Choose another label, or remove that one first.")
-        token, ids = f"hearth-{new_token()}", [resident.id for resident in residents] or None
-        with self._database.write() as session:
-            session.add(
-                ApiKey(
-                    digest=digest(token),
-                    label=label,
-                    resident_ids=ids,
-                    made=self._clock(),
-                    visitor=visitor,
-                    grants=grants,
-                )
-            )
-        self._changes.note(
-            by,
-            f"Made the key {label}",
-            after={"residents": [each.name for each in residents] or "all"}
-            | ({"visitor": visitor, "grants": grants} if visitor else {}),
+        token = f"hearth-{new_token()}"
+        ids = [resident.id for resident in residents] or None
+        key = ApiKey(
+            digest=digest(token), label=label, resident_ids=ids, made=self._clock(), visitor=visitor, grants=grants
         )
+        with self._database.write() as session:
+            session.add(key)
+        terms: dict[str, object] = {"residents": [each.name for each in residents] or "all"}
+        if visitor:
+            terms |= {"visitor": visitor, "grants": grants}
+        self._changes.note(by, f"Made the key {label}", after=terms)
         return token
 
     def remove(self, label: str, by: str) -> None:

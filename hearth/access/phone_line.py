@@ -48,6 +48,10 @@ class PhoneLine:
     def has_own_certificate(self) -> bool:
         return bool(self.address and _own_place(self.address))
 
+    @property
+    def fingerprint(self) -> str | None:
+        return self.certificate()[1] if self.has_own_certificate else None
+
     def certificate(self) -> tuple[bytes, str]:
         from hearth.access.certificates import public_authority
 
@@ -65,8 +69,10 @@ class PhoneLine:
     async def check(self) -> list[Finding]:
         if self._trouble:
             await self.open()
+        if not self.address:
+            return []
         detail = str(self._trouble or f"Phones reach the house at {self.address}.")
-        return [Finding("phone line", not self._trouble, detail)] * bool(self.address)
+        return [Finding("phone line", not self._trouble, detail)]
 
     async def set_address(self, typed: str, by: str) -> None:
         """A name is that of a proxy such as `tailscale serve`; a number is listened on. Empty closes the line."""

@@ -24,7 +24,8 @@ class SpeechRequest(BaseModel):
 
 @router.post("/speech")
 async def speech(hearth: House, key: Key, request: SpeechRequest) -> Response:
-    resident, form = hearth.roster.named(request.voice, among=reachable(hearth, key)), request.response_format
+    resident = hearth.roster.named(request.voice, among=reachable(hearth, key))
+    form = request.response_format
     content, notice = await hearth.speaking.as_file(resident.voice, Reply(request.input), form, request.speed)
     headers = {"X-Hearth-Notice": quote(notice, safe=" ,.()")} if notice else {}
     return Response(content, media_type=f"audio/{_MEDIA.get(form, form)}", headers=headers)
@@ -55,4 +56,5 @@ def _subtitles(segments: list[dict[str, Any]], form: str) -> str:
         f"{each['id'] + 1}\n{clock(each['start'])} --> {clock(each['end'])}\n{each['text'].strip()}\n\n"
         for each in segments
     )
-    return "WEBVTT\n\n" * (form == "vtt") + "".join(cues)
+    heading = "WEBVTT\n\n" if form == "vtt" else ""
+    return heading + "".join(cues)

@@ -40,10 +40,10 @@ async def get_ready(hearth: House, resident: Named, to: Literal["call", "hear", 
     async def prepare(progress: Progress) -> str:
         if to == "call":
             await hearth.calls.prepare(resident, progress)
+        elif to == "hear":
+            await hearth.hearing.prepare(progress)
         else:
-            await (
-                hearth.hearing.prepare(progress) if to == "hear" else hearth.speaking.prepare(resident.voice, progress)
-            )
+            await hearth.speaking.prepare(resident.voice, progress)
         return ""
 
     return {"job": hearth.jobs.start("Getting ready for voice", prepare).id}
@@ -92,7 +92,7 @@ async def call(
         with hearth.calls.connect(resident, conversation.id, call, steward_name(hearth)) as (line, resumed):
             await socket.send_json({"type": "connected", "resumed": resumed})
             async with anyio.create_task_group() as tasks:
-                tasks.start_soon(_send, line, socket, after * resumed)
+                tasks.start_soon(_send, line, socket, after if resumed else 0)
                 tasks.start_soon(_keep_watch, hearth, socket, tasks.cancel_scope)
                 if await _receive(line, socket):
                     hearth.calls.hang_up(conversation.id, call)

@@ -34,11 +34,8 @@ async def voice_page(hearth: House, request: Request) -> Response:
 
 @router.post("/house/hearing")
 async def set_hearing(hearth: House, choice: HearingChoice) -> Answer:
-    return {
-        "job": hearth.jobs.start(
-            "Choosing how to hear", partial(hearth.hearing.choose, choice, steward_name(hearth))
-        ).id
-    }
+    work = partial(hearth.hearing.choose, choice, steward_name(hearth))
+    return {"job": hearth.jobs.start("Choosing how to hear", work).id}
 
 
 @router.post("/house/speech-servers")
@@ -79,12 +76,7 @@ async def preview(hearth: House, resident: Named, voice: str) -> Response:
 @router.get("/house/phone")
 async def phone_page(hearth: House, request: Request) -> Response:
     line = hearth.phone_line
-    values = {
-        "line": line,
-        "fingerprint": line.certificate()[1] if line.has_own_certificate else None,
-        "port": hearth.port,
-    }
-    return pages(request).inside("house/phone.html", **values)
+    return pages(request).inside("house/phone.html", line=line, fingerprint=line.fingerprint, port=hearth.port)
 
 
 @router.post("/house/phone")

@@ -30,11 +30,8 @@ async def disconnect(hearth: House) -> Answer:
 @router.post("/telegram/pair")
 async def invite(hearth: House, request: Request, resident: Text) -> Answer:
     code, link = hearth.telegram.invite(hearth.roster.named(resident))
-    return {
-        "replace": pages(request).fragment(
-            "house/telegram_pairing.html", code=code, link=link, bot=hearth.telegram.username
-        )
-    }
+    shown = pages(request).fragment("house/telegram_pairing.html", code=code, link=link, bot=hearth.telegram.username)
+    return {"replace": shown}
 
 
 @router.post("/telegram/account")

@@ -26,26 +26,21 @@ async def list_voices(hearth: House) -> Json:
 
 @router.put("/voice")
 async def set_voice(hearth: House, resident: Named, voice: Text) -> Response:
-    return lines(
-        job_lines(
-            hearth.jobs.start("Choosing a voice", partial(hearth.speaking.choose, resident, voice, by_command(hearth)))
-        )
-    )
+    work = partial(hearth.speaking.choose, resident, voice, by_command(hearth))
+    return lines(job_lines(hearth.jobs.start("Choosing a voice", work)))
 
 
 @router.get("/voice/preview")
 async def preview(hearth: House, resident: Named, voice: str | None = None) -> Response:
-    content, _ = await hearth.speaking.as_file(
-        hearth.speaking.known(voice) if voice else resident.voice, greeting(resident), "wav"
-    )
+    voice = hearth.speaking.known(voice) if voice else resident.voice
+    content, _ = await hearth.speaking.as_file(voice, greeting(resident), "wav")
     return Response(content)
 
 
 @router.put("/hearing")
 async def set_hearing(hearth: House, choice: HearingChoice) -> Response:
-    return lines(
-        job_lines(hearth.jobs.start("Choosing how to hear", partial(hearth.hearing.choose, choice, by_command(hearth))))
-    )
+    work = partial(hearth.hearing.choose, choice, by_command(hearth))
+    return lines(job_lines(hearth.jobs.start("Choosing how to hear", work)))
 
 
 @router.put("/transcription")
@@ -65,14 +60,12 @@ async def remove_server(hearth: House, name: str) -> None:
 
 @router.put("/phone")
 async def set_line(hearth: House, address: Text) -> Json:
-    await (line := hearth.phone_line).set_address(address, by_command(hearth))
-    return {
-        "address": line.address,
-        "fingerprint": line.certificate()[1] if line.has_own_certificate else None,
-        "port": hearth.port,
-    }
+    line = hearth.phone_line
+    await line.set_address(address, by_command(hearth))
+    return {"address": line.address, "fingerprint": line.fingerprint, "port": hearth.port}
 
 
 @router.post("/phone/pair")
 async def invite(hearth: House) -> Json:
-    return dict(zip(("code", "link"), hearth.phone_line.invite(), strict=True))
+    code, link = hearth.phone_line.invite()
+    return {"code": code, "link": link}

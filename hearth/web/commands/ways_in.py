@@ -26,7 +26,8 @@ async def disconnect(hearth: House) -> None:
 
 @router.post("/telegram/pair")
 async def invite(hearth: House, resident: Named) -> Json:
-    return dict(zip(("code", "link"), hearth.telegram.invite(resident), strict=True))
+    code, link = hearth.telegram.invite(resident)
+    return {"code": code, "link": link}
 
 
 @router.get("/telegram/accounts")
