@@ -43,7 +43,8 @@ class Body:
             waiting.set_result(payload)
 
     async def _ask(self, method: str, parameters: Json) -> Json:
-        self._waiting[number := next(self._numbers)] = answer = asyncio.get_running_loop().create_future()
+        number = next(self._numbers)
+        self._waiting[number] = answer = asyncio.get_running_loop().create_future()
         try:
             await self.send(
                 {"type": "mcp", "payload": {"jsonrpc": "2.0", "id": number, "method": method, "params": parameters}}

@@ -75,9 +75,9 @@ class RobotLine:
             await self.open()
 
     async def check(self) -> list[Finding]:
-        return [
-            Finding("robots’ line", not self._trouble, str(self._trouble or f"It is open at {self.address}."))
-        ] * bool(self.address)
+        if not self.address:
+            return []
+        return [Finding("robots’ line", not self._trouble, str(self._trouble or f"It is open at {self.address}."))]
 
     async def _listen(self, address: str | None) -> None:
         for awake in self.robots.awake.values():
@@ -91,21 +91,14 @@ class RobotLine:
                 Route("/{secret}{slash:path}", self._configure, methods=["GET", "POST"]),
                 WebSocketRoute("/talk", self._talk),
             ]
-            self._listener = Listener(
-                Starlette(routes=routes),
-                listen(
-                    parts.hostname or "",
-                    parts.port or USUAL_PORT,
-                    "Give an address of this computer and a free port, as ADDRESS:PORT.",
-                ),
-            )
+            remedy = "Give an address of this computer and a free port, as ADDRESS:PORT."
+            socket = listen(parts.hostname or "", parts.port or USUAL_PORT, remedy)
+            self._listener = Listener(Starlette(routes=routes), socket)
         self._trouble = None
 
     async def _configure(self, request: Request) -> Response:
-        given, secret = (
-            request.path_params["secret"].encode(errors="replace"),
-            self._residents.secrets.current.robot.secret,
-        )
+        given = request.path_params["secret"].encode(errors="replace")
+        secret = self._residents.secrets.current.robot.secret
         if not _may_be_a_robot(request) or not hmac.compare_digest(given, secret.encode()):
             return PlainTextResponse("Not Found", 404)
         try:
@@ -127,7 +120,7 @@ class RobotLine:
             await socket.close()
 
     async def _wake(self, socket: WebSocket, token: str) -> None:
-        self.robots.admit(token)
+        self.robots.admit(token)  # before loading anything, and again afterwards, in case it has been revoked
         module = await asyncio.to_thread(import_module, "hearth.robot.waking")  # its codec is large, and seldom needed
         robot, resident = self.robots.admit(token)
         if earlier := self.robots.awake.get(robot.id):
@@ -135,12 +128,11 @@ class RobotLine:
         self.robots.awake[robot.id] = awake = Awake(resident.id)
         main, call_id = self.calls.turns.record.conversations.main(resident.id).id, new_id()
         self.jobs.start("Getting ready for voice", partial(self.calls.prepare, resident))
+        steward = self._residents.settings.current.steward.name
         try:
-            with (
-                awake.scope,
-                self.calls.connect(resident, main, call_id, self._residents.settings.current.steward.name) as (call, _),
-            ):
-                call.way_in, waking = BY_ROBOT, module.Waking(socket, call)
+            with awake.scope, self.calls.connect(resident, main, call_id, steward) as (call, _):
+                call.way_in = BY_ROBOT
+                waking = module.Waking(socket, call)
                 awake.body = waking.body
                 await socket.accept()
                 await waking.run()

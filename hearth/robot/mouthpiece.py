@@ -72,8 +72,7 @@ class Mouthpiece:
         elif isinstance(item := self._queue.popleft(), dict):
             await self.send(item)
         else:
-            self._playing_until, self._sent_seconds = (
-                time.monotonic() + ahead + opus.PACKET_SECONDS,
-                self._sent_seconds + item[1],
-            )
-            await self.send(item[0])
+            packet, seconds = item
+            self._playing_until = time.monotonic() + ahead + opus.PACKET_SECONDS
+            self._sent_seconds += seconds
+            await self.send(packet)

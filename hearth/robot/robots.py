@@ -63,10 +63,9 @@ class Robots:
         if known and known.client != client and known.resident_id:
             raise Refused("That is not the robot that the Steward approved. If it has been reset, revoke it first.")
         if not known or known.client != client:
+            others_waiting = [each for each in robots if not each.resident_id and each is not known]
             with self.residents.database.write() as session:
-                for oldest in [each for each in robots if not each.resident_id and each is not known][
-                    : 1 - _MOST_WAITING
-                ]:
+                for oldest in others_waiting[: -(_MOST_WAITING - 1)]:
                     session.execute(sa.delete(Robot).filter_by(id=oldest.id))
                 session.merge(Robot(id=robot_id, client=client, knocked=self.residents.clock()))
         return self._token(robot_id, client)
@@ -74,11 +73,8 @@ class Robots:
     def admit(self, token: str) -> tuple[Robot, Resident]:
         for robot in self.all():
             is_its = hmac.compare_digest(token.encode(errors="replace"), self._token(robot.id, robot.client).encode())
-            if (
-                is_its
-                and (resident := self.residents.roster.find(robot.resident_id))
-                and resident.standing is Standing.LIVING
-            ):
+            resident = self.residents.roster.find(robot.resident_id) if is_its else None
+            if resident and resident.standing is Standing.LIVING:
                 return robot, resident
         raise Refused("This robot has not been assigned to anyone.")
 

@@ -10,7 +10,7 @@ import sqlalchemy as sa
 
 from hearth.house.errors import HearthError, Invalid, NotFound, explain
 from hearth.pictures.gallery import Gallery
-from hearth.record.tables import Turn
+from hearth.record.tables import Speaker, Turn
 from hearth.residents.resident import Resident, Standing
 from hearth.telegram.failures import TryLater
 from hearth.telegram.outbox import Outbox, as_messages
@@ -50,7 +50,8 @@ class Answering:
                 received, account = session.scalar(waiting.limit(1)), session.get(Account, account_id)
             if not received or not account:
                 return
-            typing, together = asyncio.create_task(_keep_typing(bot, account_id)), [received]
+            typing = asyncio.create_task(_keep_typing(bot, account_id))
+            together = [received]
             try:
                 together = await self._with_its_album(received)
                 contents = await self._answer(bot, account, together)
@@ -95,26 +96,25 @@ class Answering:
         # It may have gone to whomever the account was talking with before.
         taken = (self.turns.queue.by_request(each.id, request_id) for each in self.turns.roster.all(*Standing))
         turn = next(filter(None, taken), None) or await self._take(bot, resident, parts, request_id, bool(command))
+        return await self._outcome(turn, aloud="voice" in parts[0])
+
+    async def _outcome(self, turn: Turn, aloud: bool) -> Contents:
         ended = await self.turns.outcome(turn)
         contents = as_messages(ended.reply)
         exchange = self.turns.record.exchange(turn.conversation_id, turn.exchange)
-        notices = [
-            each.text
-            for each in (exchange.messages if exchange else ())
-            if each.speaker == "notice" and each.turn_id == turn.id
-        ]
-        contents += [{"text": " ".join(notices or [str(ended.problem)]) + " /again" * bool(ended.problem)}] * bool(
-            notices or ended.problem
-        )
-        return contents + [{"aloud": ended.reply, "resident": turn.resident_id}] * bool(
-            "voice" in parts[0] and ended.reply
-        )
+        said = exchange.messages if exchange else []
+        notices = " ".join(each.text for each in said if each.speaker is Speaker.NOTICE and each.turn_id == turn.id)
+        if ended.problem:
+            contents.append({"text": f"{notices or ended.problem} /again"})
+        elif notices:
+            contents.append({"text": notices})
+        if aloud and ended.reply:
+            contents.append({"aloud": ended.reply, "resident": turn.resident_id})
+        return contents
 
     async def _take(self, bot: "Bot", resident: Resident, parts: Contents, request_id: str, again: bool) -> Turn:
-        main, author = (
-            self.turns.record.conversations.main(resident.id).id,
-            self._residents.settings.current.steward.name,
-        )
+        main = self.turns.record.conversations.main(resident.id).id
+        author = self._residents.settings.current.steward.name
         if again:
             if not (last := self.turns.record.last_said(main)):
                 raise Invalid("Nothing has been said yet.")
@@ -129,16 +129,16 @@ class Answering:
             text = f"{text}\n{words}".strip()
         if not text and not pictures:
             raise Invalid("Only text, photos and voice notes can be passed on.")
-        text = f"(Forwarded from someone else.)\n{text}" if parts[0]["forwarded"] else text
-        text = f"> {parts[0]['quoted']}\n\n{text}" if parts[0]["quoted"] else text
+        if parts[0]["forwarded"]:
+            text = f"(Forwarded from someone else.)\n{text}"
+        if parts[0]["quoted"]:
+            text = f"> {parts[0]['quoted']}\n\n{text}"
         return self.turns.take(resident, main, Incoming(text, author, WAY_IN, request_id, attachments=pictures))
 
     def _resident(self, account: Account) -> Resident:
         if not (resident := self.turns.roster.find(account.resident_id)) or resident.standing is not Standing.LIVING:
-            raise NotFound(
-                "Choose whom to talk with: "
-                f"{', '.join(f'/talk {each.name}' for each in self.turns.roster.all()) or 'nobody lives here'}."
-            )
+            choices = ", ".join(f"/talk {each.name}" for each in self.turns.roster.all())
+            raise NotFound(f"Choose whom to talk with: {choices or 'nobody lives here'}.")
         return resident
 
 

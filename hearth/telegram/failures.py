@@ -1,3 +1,5 @@
+"""How Telegram can fail. These are apart from the bot, so that catching one does not load aiogram."""
+
 from hearth.house.errors import HearthError, Unavailable
 
 

@@ -80,7 +80,8 @@ class TelegramLine:
     async def connect(self, new: NewBot, by: str) -> str:
         if not re.fullmatch(r"\d+:[\w-]+", new.token):
             raise Invalid("That is not a bot’s token. @BotFather gives one: a number, a colon, and a run of letters.")
-        require_safe_for_key(url := new.url.rstrip("/"), new.token)
+        url = new.url.rstrip("/")
+        require_safe_for_key(url, new.token)
         bot = await _make_bot(new.token, url)
         try:
             username = await bot.username()
@@ -104,8 +105,10 @@ class TelegramLine:
 
     def change(self, change: AccountChange, by: str) -> None:
         account, roster = self._account(change.account), self._residents.roster
-        account.resident_id = roster.named(change.resident, roster.all()).id if change.resident else account.resident_id
-        account.letters = account.letters if change.letters is None else change.letters
+        if change.resident:
+            account.resident_id = roster.named(change.resident, roster.all()).id
+        if change.letters is not None:
+            account.letters = change.letters
         with self._database.write() as session:
             session.merge(account)
         read_back("The account", account, self._account(change.account))
@@ -114,16 +117,18 @@ class TelegramLine:
         )
 
     def unpair(self, typed: str, by: str) -> None:
-        self._tasks.cancel((account := self._account(typed)).id)
+        account = self._account(typed)
+        self._tasks.cancel(account.id)
         with self._database.write() as session:
             session.execute(sa.delete(Account).filter_by(id=account.id))
         self._residents.changes.note(by, f"Unpaired the Telegram account of {account.name}")
 
     async def check(self) -> list[Finding]:
-        detail = str(self._trouble or f"@{self.username} is listening.")
-        return [
-            Finding("Telegram", not self._trouble, detail, "The house keeps trying." if self._trouble else None)
-        ] * bool(self.username)
+        if not self.username:
+            return []
+        if self._trouble:
+            return [Finding("Telegram", False, str(self._trouble), "The house keeps trying.")]
+        return [Finding("Telegram", True, f"@{self.username} is listening.")]
 
     async def _set_bot(self, token: str | None, username: str | None, url: str) -> None:
         """Accounts were paired with one bot, and another must not inherit them."""
@@ -162,7 +167,8 @@ class TelegramLine:
         """A stranger gets no answer, and nothing of theirs is kept."""
         now = self._residents.clock()
         for heard in messages:
-            content, known = heard.content, heard.account_id in {each.id for each in self.accounts()}
+            content = heard.content
+            known = any(each.id == heard.account_id for each in self.accounts())
             if (not known or content["text"].startswith("/start ")) and self._pair(heard):
                 content = {"text": "/start"}
             elif not known:

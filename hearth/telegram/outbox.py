@@ -40,11 +40,9 @@ def as_messages(markdown: str) -> list[dict[str, Any]]:
 
     text, entities = convert(_DROPPED.sub(lambda found: _STAND_INS[found[0]], markdown), latex_escape=False)
     text = text.translate(_PUT_BACK)
-    parts = (
-        split_entities(text, entities, LONGEST_MESSAGE)
-        if text.strip()
-        else split_entities(markdown, [], LONGEST_MESSAGE)
-    )
+    if not text.strip():  # it was all markup, so it goes as it was written
+        text, entities = markdown, []
+    parts = split_entities(text, entities, LONGEST_MESSAGE)
     return [{"text": part, "entities": [each.to_dict() for each in marks]} for part, marks in parts if part.strip()]
 
 
@@ -64,11 +62,9 @@ class Outbox:
             self._news.set()
 
     def pass_on_letter(self, session: Session, letter: Letter) -> None:
-        for account_id in (
-            session.scalars(sa.select(Account.id).filter_by(letters=True)).all()
-            if letter.recipient_id == STEWARD
-            else ()
-        ):
+        if letter.recipient_id != STEWARD:
+            return
+        for account_id in session.scalars(sa.select(Account.id).filter_by(letters=True)).all():
             others = "".join(
                 f"\n\nEnclosed, in the house: {name}" for name in letter.attachments if not is_picture(name)
             )
@@ -123,15 +119,13 @@ class Outbox:
         quietly = "letter" in content and self.delivery.push.is_quiet()
         if "aloud" in content:
             voice = self._roster.get(content["resident"]).voice
-            await bot.send_voice(
-                chat, (await self.speaking.as_file(voice, Reply(content["aloud"][:_LONGEST_SPOKEN]), "opus"))[0]
-            )
+            ogg, _ = await self.speaking.as_file(voice, Reply(content["aloud"][:_LONGEST_SPOKEN]), "opus")
+            await bot.send_voice(chat, ogg)
         elif "picture" in content:
-            files = (
-                self._roster.files(self._roster.get(content["resident"]))
-                if "resident" in content
-                else Confined(self.delivery.parcels)
-            )
+            if "resident" in content:
+                files = self._roster.files(self._roster.get(content["resident"]))
+            else:
+                files = Confined(self.delivery.parcels)
             picture = await asyncio.to_thread(
                 read_picture, files.read(content["picture"], LARGEST_PICTURE), _PICTURE_SIDE
             )

@@ -56,6 +56,10 @@ class Call:
     _state: str = ""
     _ended: bool = False
 
+    @property
+    def _reply_under_way(self) -> SpokenReply | None:
+        return self._reply if self._reply and not self._reply.is_over else None
+
     async def messages(self, after: int) -> AsyncIterator[Json]:
         """For the caller, from wherever their last connection left off."""
         self._show_state()
@@ -69,9 +73,9 @@ class Call:
     def hear(self, samples: bytes) -> None:
         listener = self.listener
         for _ in listener.feed(samples):
-            reply = self._reply if self._reply and not self._reply.is_over else None
+            reply = self._reply_under_way
             # A reply that has not begun waits at the faintest sign of speech. One that has needs a little more.
-            if listener.utterance or (reply and listener.run > bool(reply.played)):
+            if listener.utterance or (reply and listener.run > (1 if reply.played else 0)):
                 self.hold()
             if utterance := listener.utterance:
                 if reply and not reply.clauses and utterance.voiced * FRAME_SECONDS > _SURELY_SPEECH:
@@ -91,14 +95,15 @@ class Call:
         """The caller has finished, or has let go of the button."""
         utterance, self.listener.utterance = self.listener.utterance, None
         words = self._guess_at(utterance).words if utterance else None
-        self._guess, self._waiting = None, self._waiting + 1
+        self._guess = None
+        self._waiting += 1
         self._keep(self._answer(words, self._interrupted_at or time.monotonic()))
 
     async def interrupt(self) -> None:
         """With a tap, and no words."""
         async with self._answering:
-            if self._reply and not self._reply.is_over:
-                await self._cut_off(self._reply)
+            if reply := self._reply_under_way:
+                await self._cut_off(reply)
                 self._reply = None
                 self._show_state()
 
@@ -142,7 +147,9 @@ class Call:
                 self._consider(utterance)
 
         if not self._guess or self._guess.voiced != utterance.voiced:
-            self._guess = _Guess(utterance.voiced - only_a_caption, self._keep(words(bytes(utterance.samples))))
+            # A caption is taken in mid-speech. Counting it a frame short keeps it from passing for the whole.
+            covered = utterance.voiced - 1 if only_a_caption else utterance.voiced
+            self._guess = _Guess(covered, self._keep(words(bytes(utterance.samples))))
             self._guess.words.add_done_callback(reconsider)
         return self._guess
 
@@ -150,7 +157,8 @@ class Call:
         async with self._answering:
             try:
                 words = (await hearing).text if hearing else ""
-                if words and not (self._reply and not self._reply.is_over and self._reply.echoes(words)):
+                reply = self._reply_under_way
+                if words and not (reply and reply.echoes(words)):
                     await self._take_turn(words, began)
             except Exception as error:  # noqa: BLE001 - the edge of a turn; it is shown, and never spoken
                 self._send({"type": "trouble", "text": str(explain(error))})
@@ -165,18 +173,18 @@ class Call:
             self._show_state()
 
     async def _take_turn(self, words: str, began: float) -> None:
-        earlier, redo = self._reply, None
-        if earlier and not earlier.is_over:
+        earlier, redo = self._reply_under_way, None
+        if earlier:
             await self._cut_off(earlier)
             if not (earlier.played or earlier.used_tools) and began - earlier.began < _SAME_BREATH:
                 redo = earlier.turn.exchange  # they had only paused
-        self._reply, asked = None, f"{earlier.asked} {words}" if earlier and redo else words
+        self._reply = None
+        asked = f"{earlier.asked} {words}" if earlier and redo else words
         try:
             turn = self.turns.take(self.resident, self.conversation_id, Incoming(asked, self.author, self.way_in), redo)
         except Conflict:
-            turn = self.turns.take(
-                self.resident, self.conversation_id, Incoming(asked := words, self.author, self.way_in)
-            )
+            asked = words
+            turn = self.turns.take(self.resident, self.conversation_id, Incoming(asked, self.author, self.way_in))
         self._send({"type": "heard", "text": asked})
         self._reply = SpokenReply(self.turns, turn, asked)
         self._voice = self._keep(self._speak(self._reply))
@@ -203,10 +211,15 @@ class Call:
         self._show_state()
 
     def _show_state(self) -> None:
-        reply = self._reply if self._reply and not self._reply.is_over else None
-        state = "thinking" if self._waiting else "hearing" if self._interrupted_at else "listening"
-        if reply and state == "listening":
+        reply = self._reply_under_way
+        if self._waiting:
+            state = "thinking"
+        elif self._interrupted_at:
+            state = "hearing"
+        elif reply:
             state = "speaking" if reply.unplayed > 0.05 else "thinking"
+        else:
+            state = "listening"
         if state != self._state:
             self._state = state
             self._send({"type": "state", "state": state})

@@ -54,17 +54,14 @@ class Calls:
         try:
             yield self._calls[key], resumed
         finally:
-            asyncio.get_running_loop().call_later(
-                RESUMABLE_SECONDS,
-                lambda: self._connections.get(key) is connection and self.hang_up(conversation_id, call_id),
-            )
+            asyncio.get_running_loop().call_later(RESUMABLE_SECONDS, self._end_unless_resumed, key, connection)
 
-    def hang_up(self, conversation_id: str, call_id: str) -> bool:
+    def hang_up(self, conversation_id: str, call_id: str) -> None:
         self._connections.pop((conversation_id, call_id), None)
         if call := self._calls.pop((conversation_id, call_id), None):
-            self._endings.add(ending := asyncio.create_task(call.end()))
+            ending = asyncio.create_task(call.end())
+            self._endings.add(ending)
             ending.add_done_callback(self._endings.discard)
-        return bool(call)
 
     async def close(self) -> None:
         for key in list(self._calls):
@@ -72,3 +69,7 @@ class Calls:
         if self._endings:
             await asyncio.wait(self._endings, timeout=3)
         await asyncio.gather(self.hearing.close(), self.speaking.close())
+
+    def _end_unless_resumed(self, key: Key, connection: object) -> None:
+        if self._connections.get(key) is connection:
+            self.hang_up(*key)

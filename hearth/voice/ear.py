@@ -75,10 +75,13 @@ class Ear:
         if result.no_speech_prob > _NO_SPEECH and result.scores[0] < _UNSURE:
             return Words("")
         lost = len(result.sequences_ids[0]) >= most - len(prompt) or get_compression_ratio(text) > _REPETITIVE
-        if lost or not any(map(str.isalnum, text)):
-            return None if lost else Words("")
+        if lost:
+            return None
+        if not any(map(str.isalnum, text)):
+            return Words("")
         last = result.logits[0][len(result.sequences_ids[0]) - 1].to_device(ctranslate2.Device.cpu)
-        odds = np.exp((logits := np.array(last.to(ctranslate2.DataType.float32)).ravel()) - logits.max())
+        logits = np.array(last.to(ctranslate2.DataType.float32)).ravel()
+        odds = np.exp(logits - logits.max())
         return Words(text, float(odds[tokenizer.encode("...")[0]] / odds.sum()))
 
 

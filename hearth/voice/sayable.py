@@ -20,6 +20,7 @@ _LINE_MARKS = re.compile(r"^\s*(?:>\s*)*(?:#{1,6}\s+|[-*+]\s+(?:\[[ xX]\]\s+)?)?
 _ADDRESS = re.compile(r"\b(?:https?://|www\.)\S*[^\s.,;:!?)]", re.IGNORECASE)
 _UNSAYABLE = re.compile(r"[*_#`~^\\\ufe0f\u20e3]+|</?\w+/?>")
 _FIRST_WORDS, _SHORTEST_CLAUSE, _LONGEST = 70, 8, 300
+_CUT_ANYWHERE = 4 * _LONGEST
 _MARKDOWN = MarkdownIt("commonmark", {"html": False}).enable("strikethrough")
 
 
@@ -44,15 +45,17 @@ class Clauses:
         if isinstance(event, Reply):
             self._held += event.text
         # Anything else, but for a thought between two pieces, means that the words so far are all there are for now.
-        clauses = list(self._take(everything=(paused := not isinstance(event, Reply | Thought))))
-        self._begun &= not paused
+        paused = not isinstance(event, Reply | Thought)
+        clauses = list(self._take(everything=paused))
+        if paused:
+            self._begun = False
         return clauses
 
     def finish(self) -> list[Clause]:
         return list(self._take(everything=True))
 
     def _take(self, everything: bool) -> Iterator[Clause]:
-        while self._held and (cut := self._cut() or len(self._held) * everything):
+        while self._held and (cut := self._cut() or (len(self._held) if everything else 0)):
             piece, start = self._held[:cut], self._passed
             self._held, self._passed = self._held[cut:], start + cut
             mark = _FENCE.match(piece) if self._at_line_start else None
@@ -77,9 +80,9 @@ class Clauses:
                 return end.end()
         if len(held) < longest:
             return 0
-        spaces = (space.end() for space in re.finditer(r"\s", held[: 4 * _LONGEST]) if space.end() > longest * 0.8)
+        spaces = (space.end() for space in re.finditer(r"\s", held[:_CUT_ANYWHERE]) if space.end() > longest * 0.8)
         whole = next((at for at in spaces if held[at - 1] == "\n" or _is_whole(held[:at])), 0)
-        return whole or 4 * _LONGEST * (len(held) >= 4 * _LONGEST)
+        return whole or (_CUT_ANYWHERE if len(held) >= _CUT_ANYWHERE else 0)
 
 
 async def clauses_of(events: AsyncIterator[Event]) -> AsyncIterator[Clause]:
@@ -90,7 +93,8 @@ async def clauses_of(events: AsyncIterator[Event]) -> AsyncIterator[Clause]:
 
 
 def clauses_in(reply: Reply) -> list[Clause]:
-    return (clauses := Clauses()).feed(reply) + clauses.finish()
+    clauses = Clauses()
+    return clauses.feed(reply) + clauses.finish()
 
 
 def as_reply(message: Message) -> Reply | None:
@@ -106,9 +110,8 @@ def _in_words(piece: str) -> str:
     # A word or two of code is a name. Any more is not for the ear.
     kept = (
         token.content
-        if token.type == "text" or (token.type == "code_inline" and re.fullmatch(r"[\w .-]{1,30}", token.content))
-        else ""
         for token in inline.children or ()
+        if token.type == "text" or (token.type == "code_inline" and re.fullmatch(r"[\w .-]{1,30}", token.content))
     )
     text = _UNSAYABLE.sub(" ", _ADDRESS.sub("a link", "".join(kept)))
     text = "".join(

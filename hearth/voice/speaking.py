@@ -65,14 +65,16 @@ class Speaking:
         await self._mouth.call("speak", file, "Yes.", 1)
 
     async def say(self, voice: str | None, clause: Clause, speed: float = 1) -> Clip:
-        (name, on_a_server, its_voice), notice = (voice or USUAL_VOICE).partition("/"), None
+        name, on_a_server, its_voice = (voice or USUAL_VOICE).partition("/")
+        notice = None
         if on_a_server:
             since, cause = self._down.get(name, (-_LEFT_ALONE_SECONDS, ""))
             try:
                 if time.monotonic() - since >= _LEFT_ALONE_SECONDS:
                     return await self._from_server(name, its_voice, clause.text, speed)
             except HearthError as error:
-                self._down[name] = (time.monotonic(), cause := str(error))
+                cause = str(error)
+                self._down[name] = (time.monotonic(), cause)
             name, notice = USUAL_VOICE, f"The speech server {name} {cause}, so Piper is speaking instead."
         rate, samples = await self._mouth.call("speak", await self._piper_file(name), clause.text, speed)
         return Clip(rate, samples, notice)
@@ -86,17 +88,19 @@ class Speaking:
 
     def known(self, typed: str) -> str:
         """A voice in its proper spelling."""
-        name, slash, voice = (typed := typed.strip() or USUAL_VOICE).partition("/")
+        typed = typed.strip() or USUAL_VOICE
+        name, slash, voice = typed.partition("/")
         if name.lower() in self.servers:
             return f"{name.lower()}/{voice}"
         if not slash and (found := _PIPER_NAME.fullmatch(typed)):
             return f"{found[1].lower()}_{found[2].upper()}-{found[3]}-{found[4].lower()}"
-        servers = f", or SERVER/VOICE with one of {', '.join(self.servers)}" * bool(self.servers)
+        servers = f", or SERVER/VOICE with one of {', '.join(self.servers)}" if self.servers else ""
         raise Invalid(f"{typed!r} is not a voice. Give a Piper voice such as {USUAL_VOICE}{servers}.")
 
     async def choose(self, resident: Resident, typed: str, by: str, progress: Progress) -> str:
         """It is kept only if it speaks."""
-        await self.prepare(voice := self.known(typed), progress)
+        voice = self.known(typed)
+        await self.prepare(voice, progress)
         self._down.pop(voice.partition("/")[0], None)
         if notice := (await self.say(voice, clauses_in(greeting(resident))[0])).notice:
             raise Unavailable(f"{notice.partition(', so')[0]}. The voice was not changed.")
