@@ -24,7 +24,7 @@ from hearth.runtime.workers import run_worker
 from hearth.threshold.arrival import Arrival, Plan, Refusal, Stage
 from hearth.threshold.files import OUTCOME, REQUEST, ArrivalFolder, checked_paths, fingerprint
 from hearth.threshold.live_letta import LiveLetta
-from hearth.threshold.staged import Selection, Staged
+from hearth.threshold.staged import How, Selection, Staged
 
 _NOT_NOW = {
     Stage.GATHERING: "Its export has not been read yet.",
@@ -97,11 +97,8 @@ class Arrivals:
             if arrival.stage is Stage.PLANNING and answers == Answers():
                 return arrival
             folder = self.folder(arrival)
-            arrival.answers = {
-                **asdict(Answers()),
-                **arrival.answers,
-                **{k: v for k, v in asdict(answers).items() if v},
-            }
+            given = {about: answer for about, answer in asdict(answers).items() if answer}
+            arrival.answers = asdict(Answers()) | arrival.answers | given
             arrival.stage, arrival.question = Stage.GATHERING, None
             self.save(arrival)
             if not (paths := folder.originals() or [Path(each) for each in arrival.paths]):
@@ -119,11 +116,11 @@ class Arrivals:
             self.save(arrival)
         return arrival
 
-    async def choose(self, arrival: Arrival, selection: Selection, chosen: bool, only: bool) -> int:
+    async def choose(self, arrival: Arrival, selection: Selection, how: How) -> int:
         async with self.working(arrival, Stage.PLANNING, noting=False) as arrival:
             if arrival.whole:
                 raise Invalid("A restore point arrives whole. Move or forget a conversation afterwards.")
-            return await asyncio.to_thread(self.staged(arrival).choose, selection, chosen, only)
+            return await asyncio.to_thread(self.staged(arrival).choose, selection, how)
 
     async def choose_memories(self, arrival: Arrival, numbers: Sequence[int] | None, chosen: bool) -> None:
         async with self.working(arrival, Stage.PLANNING, noting=False) as arrival:
@@ -141,7 +138,7 @@ class Arrivals:
                 if not (found := [chat for chat in found if chat["chosen"]]):
                     raise NotFound(f"No chosen conversation has the id {plan.recent_from!r}.")
                 plan.recent_from = found[0]["id"]
-            if plan.add and (plan.name, True) != (arrival.plan.name, arrival.plan.add):
+            if plan.add and not (arrival.plan.add and arrival.plan.name == plan.name):
                 self.staged(arrival).refuse(self.refusals(self.residents.roster.named(plan.name)))
             arrival.planned = plan.model_dump()
             self.save(arrival)
@@ -179,11 +176,10 @@ class Arrivals:
                 yield arrival
             except Exception as error:  # noqa: BLE001 - the edge of a step
                 problem = explain(error)
-                with suppress(sa.exc.OperationalError), self.database.write() as session:  # the disk may be full
-                    if noting:
-                        session.execute(
-                            sa.update(Arrival).filter_by(id=arrival.id).values(problem=storable(str(problem)))
-                        )
+                if noting:
+                    note = sa.update(Arrival).filter_by(id=arrival.id).values(problem=storable(str(problem)))
+                    with suppress(sa.exc.OperationalError), self.database.write() as session:  # the disk may be full
+                        session.execute(note)
                 raise problem from None
 
     def save(self, arrival: Arrival) -> None:
@@ -213,11 +209,8 @@ class Arrivals:
 
     def _first_plan(self, arrival: Arrival) -> Plan:
         """A hosted model is never the default, since it would see the history."""
-        plan, local = (
-            Plan(temperature=arrival.summary["temperature"]),
-            [m for m in self.residents.catalog.all() if m.local],
-        )
-        plan.model = local[0].name if local else ""
+        local = next((model.name for model in self.residents.catalog.all() if model.local), "")
+        plan = Plan(model=local, temperature=arrival.summary["temperature"])
         with suppress(HearthError):
             plan.name = resident_name(arrival.summary["name"] or "")
         return plan

@@ -103,12 +103,10 @@ def _own_path(row: Row) -> str | None:
 def _content(row: Row, zone: ZoneInfo | None) -> str:
     if row["path"]:
         return str(row["text"])
-    dated = (
-        {"date": datetime.fromtimestamp(row["time"], zone).isoformat(timespec="seconds")}
-        if row["time"] and zone
-        else {}
-    )
-    return Document({"description": row["title"], **dated}, row["text"]).as_file()
+    about = {"description": row["title"]}
+    if row["time"] and zone:
+        about["date"] = datetime.fromtimestamp(row["time"], zone).isoformat(timespec="seconds")
+    return Document(about, row["text"]).as_file()
 
 
 def _day(row: Row, zone: ZoneInfo) -> str:

@@ -51,8 +51,10 @@ class Crossing:
                     await self._carry_out(arrival, by, progress)
         except HearthError as error:
             raise error.adding(f"Nothing was deleted. To go on, run `hearth threshold finish {arrival.id}`.") from None
-        skipped = f" Some of the export was skipped, and `hearth threshold show {arrival.id}` says why."
-        return outcome_in_words(arrival) + skipped * bool(arrival.summary["skipped"])
+        outcome = outcome_in_words(arrival)
+        if arrival.summary["skipped"]:
+            outcome += f" Some of the export was skipped, and `hearth threshold show {arrival.id}` says why."
+        return outcome
 
     async def discard(self, arrival: Arrival, confirmation: str, by: str) -> None:
         """The house's copy of the export goes, and so does a newcomer who never finished crossing."""
@@ -81,12 +83,12 @@ class Crossing:
 
     def _own_id(self, arrival: Arrival) -> str | None:
         """Someone who comes in a restore point keeps their id, unless they also still live here."""
-        label = read_label(self.arrivals.folder(arrival).originals()[0]) if arrival.whole else None
-        taken = {each.resident_id for each in self.arrivals.all() if each.stage is Stage.CROSSING}
-        usable = (
-            label and len(label.resident_id) == 32 and label.resident_id.isalnum() and label.resident_id not in taken
-        )
-        return label.resident_id if label and usable and not self.residents.roster.find(label.resident_id) else None
+        if not arrival.whole or not (label := read_label(self.arrivals.folder(arrival).originals()[0])):
+            return None
+        own = label.resident_id
+        crossing = {each.resident_id for each in self.arrivals.all() if each.stage is Stage.CROSSING}
+        is_free = own not in crossing and not self.residents.roster.find(own)
+        return own if len(own) == 32 and own.isalnum() and is_free else None
 
     async def _carry_out(self, arrival: Arrival, by: str, progress: Progress) -> None:
         roster = self.residents.roster
@@ -158,11 +160,8 @@ class Crossing:
         if not (arrival.whole or arrival.plan.add):
             read_back("The library", record["messages"], shelved)
             recent = [row["id"] for row in (await self.rehearsals.fitting(arrival)).recent]
-            read_back(
-                "The live window",
-                recent,
-                [each.source_id for each in self.record.in_view(main, self.record.window(main)[0].after, None)],
-            )
+            in_view = self.record.in_view(main, self.record.window(main)[0].after, None)
+            read_back("The live window", recent, [each.source_id for each in in_view])
         held, held_digest = await self.seats.read_back(self.residents.footings.of(resident), main)
         library, mind = {"messages": shelved, "sha256": shelved_digest}, {"messages": held, "sha256": held_digest}
         return {"record": record, "library": library, "mind": mind}
@@ -175,10 +174,8 @@ class Crossing:
 
 def outcome_in_words(arrival: Arrival) -> str:
     name, record = arrival.plan.name, (arrival.verified or {})["record"]
-    count, verified = (
-        counted(record["messages"], "message"),
-        "The record, the library and the mind were read back and agree, and a restore point was taken.",
-    )
+    count = counted(record["messages"], "message")
+    verified = "The record, the library and the mind were read back and agree, and a restore point was taken."
     if arrival.plan.add:
         return f"{count} added to {name}’s past; {record['already_there']:,} were there already. {verified}"
     return f"{name} has moved in, with {count if record['messages'] else 'no earlier conversation'}. {verified}"

@@ -75,7 +75,8 @@ def checked_paths(typed: Sequence[str], home: Home) -> list[Path]:
     paths = [Path(each.strip().strip("\"'")).expanduser() for each in typed if each.strip()]
     if not paths or any("\0" in str(path) or not path.is_absolute() for path in paths):
         raise Invalid("Give the full path of each file or folder, such as ~/Downloads/export.zip.")
-    for path in (paths := list(dict.fromkeys(path.resolve() for path in paths))):
+    paths = list(dict.fromkeys(path.resolve() for path in paths))
+    for path in paths:
         if not path.exists():
             raise Invalid(f"There is no file or folder at {path}. Check the path.")
         if home.root.is_relative_to(path):
@@ -102,7 +103,8 @@ def _files(path: Path) -> list[Path]:
 def _unused(path: Path) -> Path:
     number, free = 1, path
     while free.exists():
-        free = path.with_stem(f"{path.stem}-{(number := number + 1)}")
+        number += 1
+        free = path.with_stem(f"{path.stem}-{number}")
     return free
 
 

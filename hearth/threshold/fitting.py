@@ -38,7 +38,9 @@ class Fitting:
 
 def drafts(arrival: Arrival, staged: Staged, spare: int | None = None) -> dict[str, str]:
     """The Steward's own words where there are any. `spare` is the room in the window, if the model is known."""
-    tokens = LONGEST_BLOCK if arrival.whole else min(_LONGEST_DRAFT, _LONGEST_DRAFT if spare is None else spare // 4)
+    tokens = _LONGEST_DRAFT if spare is None else min(_LONGEST_DRAFT, spare // 4)
+    if arrival.whole:
+        tokens = LONGEST_BLOCK
     return {
         kind.value: getattr(arrival.plan, kind) or draft(staged, kind, arrival.plan.name, tokens)
         for kind in (Kind.PERSONA, Kind.HUMAN)
@@ -55,10 +57,8 @@ def fit(arrival: Arrival, staged: Staged, residents: ResidentOperations) -> Fitt
     blocks = first_blocks(resident.name, steward.name, drafts(arrival, staged, bare.room - LEAST_ROOM), stretch=True)
     footing = residents.footings.of(resident, blocks)
     footing.require_room()
-    allowance, note = (
-        Allowance.within(footing.budget),
-        arrival_note(arrival, staged, footing, residents.clock(), steward.zone),
-    )
+    allowance = Allowance.within(footing.budget)
+    note = arrival_note(arrival, staged, footing, residents.clock(), steward.zone)
     room = footing.room - allowance.tree_tokens
     pinned = {} if arrival.whole else pinned_files(staged, note, min(allowance.pinned_tokens, (room - LEAST_ROOM) // 2))
     tokens = int((room - estimate_tokens("".join(pinned.values()) + note)) * SHARE_IN_VIEW)
@@ -75,9 +75,8 @@ def arrival_note(arrival: Arrival, staged: Staged, footing: Footing, now: dateti
     chosen, day = staged.overview()["chosen"], day_in_words(now.astimezone(zone))
     span = ""
     if chosen["first"]:
-        span = " from {:%B %Y} to {:%B %Y}".format(
-            *(datetime.fromtimestamp(chosen[end], zone) for end in ("first", "last"))
-        )
+        first, last = (datetime.fromtimestamp(chosen[end], zone) for end in ("first", "last"))
+        span = f" from {first:%B %Y} to {last:%B %Y}"
     history = f"{counted(chosen['messages'], 'message')}{span}"
     ways = {"recall": "search it with recall", "read_file": "read it by date"}
     reach = " or ".join(ways[tool.name] for tool in footing.tools if tool.name in ways)

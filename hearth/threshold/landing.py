@@ -1,6 +1,6 @@
 """Writing the chosen messages into a resident's record, and reading them back. Safe to use from a thread."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from pathlib import Path
@@ -13,10 +13,9 @@ from hearth.house.changes import digest_of, read_back
 from hearth.house.confined import Confined
 from hearth.house.database import Database, new_id
 from hearth.record.record import Record, reserve_ids
-from hearth.record.tables import DIALOGUE, IMPORTED, Conversation, ConversationKind, Message, Speaker, Window
+from hearth.record.tables import IMPORTED, Conversation, ConversationKind, Message, Speaker
 from hearth.residents.resident import Resident
 from hearth.threshold.staged import Row, Staged
-from hearth.turns.view import weight_of
 
 _UNDATED = "[Date unknown]"
 
@@ -54,9 +53,8 @@ class Landing:
         with self.database.write() as session:
             self._begin_conversations(session, rows)
             messages: list[dict[str, Any]] = []
-            for number, (row, pictures) in enumerate(
-                zip(rows, attachments, strict=True), reserve_ids(session, len(rows))
-            ):
+            first = reserve_ids(session, len(rows))
+            for number, (row, pictures) in enumerate(zip(rows, attachments, strict=True), first):
                 message = self._message(row) | {"id": number, "exchange": number, "attachments": pictures}
                 if messages and not row["opens"] and rows[len(messages) - 1]["number"] == row["number"] - 1:
                     message["exchange"] = messages[-1]["exchange"]
@@ -109,8 +107,12 @@ class Landing:
         self._conversations |= {each["source_id"]: each["id"] for each in begun}
 
     def _message(self, row: Row) -> dict[str, Any]:
-        home, in_view = self._conversations[self._chats[row["chat"]]["id"]], row["number"] in self.recent
-        other_voice = f"({row['author']}:) " if row["author"] not in ("", self.resident.name) else None
+        home = self._conversations[self._chats[row["chat"]]["id"]]
+        in_view = row["number"] in self.recent
+        if row["by_person"]:
+            preface = None if row["dated"] else _UNDATED
+        else:
+            preface = None if row["author"] in ("", self.resident.name) else f"({row['author']}:) "
         return {
             "conversation_id": self._main if in_view else home,
             "origin_id": home if in_view else None,
@@ -120,7 +122,7 @@ class Landing:
             "time": _time(row),
             "way_in": IMPORTED,
             "model": row["model"] or None,
-            "preface": (None if row["dated"] else _UNDATED) if row["by_person"] else other_voice,
+            "preface": preface,
             "source_id": row["id"],
         }
 
@@ -132,49 +134,6 @@ class Landing:
                 with file.open("rb") as content:
                     self.rooms.write(path, content)
         return list(paths) or None
-
-
-def narrow_windows(database: Database, record: Record, resident_id: str, tokens: int, every_kind: bool) -> None:
-    """Bring the live window of each imported conversation within `tokens`, so that its first turn need not."""
-    size = sa.func.sum(sa.func.length(sa.cast(Message.text, sa.LargeBinary)) / 3 + 25)
-    ours = sa.select(Conversation.id).filter_by(resident_id=resident_id)
-    ours = ours if every_kind else ours.filter_by(kind=ConversationKind.IMPORTED)
-    large = (
-        sa.select(Message.conversation_id).where(Message.conversation_id.in_(ours)).group_by(Message.conversation_id)
-    )
-    with database.read() as session:
-        conversations = session.scalars(large.having(size > tokens)).all()
-        windows = [*filter(None, (_narrowed(session, record.window(each)[0], tokens) for each in conversations))]
-    with database.write() as session:
-        session.add_all(windows)
-
-
-def _narrowed(session: Session, window: Window, tokens: int) -> Window | None:
-    shown = sa.select(Message.exchange, Message.speaker, Message.way_in).where(Message.exchange > window.after)
-    shown = shown.filter_by(conversation_id=window.conversation_id, replaced=False, set_aside=False, forgotten=False)
-    newest_first = shown.add_columns(Message.text).order_by(Message.exchange.desc(), Message.id.desc())
-    with session.execute(newest_first.execution_options(yield_per=100)) as rows:
-        cut = next(_beyond(rows, tokens), None)
-    if not cut:
-        return None
-    kept = [(row.exchange > cut, row.way_in) for row in session.execute(shown.where(Message.speaker.in_(DIALOGUE)))]
-    # What was said here is owed a summary. What was said elsewhere never had one, and is found by recall.
-    said_here = any(way_in != IMPORTED for in_view, way_in in kept if not in_view)
-    staying = sum(in_view for in_view, _ in kept)
-    return Window(
-        conversation_id=window.conversation_id,
-        after=cut,
-        summary_id=window.summary_id,
-        summarised=window.summarised if said_here else cut,
-        messages_gone=window.messages_gone + len(kept) - staying,
-        messages_kept=staying,
-    )
-
-
-def _beyond(rows: Any, tokens: int) -> Iterator[int]:
-    for row in rows:
-        if (tokens := tokens - weight_of(row.text, row.speaker is Speaker.PERSON)) < 0:
-            yield row.exchange
 
 
 def _speaker(row: Row) -> Speaker:

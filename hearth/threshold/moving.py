@@ -13,7 +13,7 @@ from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident, Standing
 from hearth.restore_points.points import RestorePoints
 from hearth.threshold.fitting import SHARE_IN_VIEW
-from hearth.threshold.landing import narrow_windows
+from hearth.threshold.windows import narrow_windows
 from hearth.wellbeing.erasing import Eraser, erase_from_record
 
 
@@ -33,7 +33,8 @@ class Moving:
             raise Invalid("Only an imported conversation can be moved.")
         if giver.id == taker.id or Standing.TEST_COPY in (giver.standing, taker.standing):
             raise Invalid("Choose another resident to move it to.")
-        roster, (one, other) = self.residents.roster, sorted((giver, taker), key=lambda each: each.id)
+        roster = self.residents.roster
+        one, other = sorted((giver, taker), key=lambda each: each.id)  # in one order, so that two moves cannot deadlock
         async with roster.changing(one), roster.changing(other):
             self.residents.require_no_messages_waiting(giver)
             conversation = self.record.conversations.find(giver.id, conversation.id)

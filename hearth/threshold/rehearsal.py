@@ -40,7 +40,8 @@ class Rehearsals:
     async def check(self, arrival: Arrival) -> list[Finding]:
         """What would stop the crossing, and what the Steward should know before it."""
         checks = {"history": self._check_history, "name": self._check_name, "disk": self._check_disk}
-        checks |= {} if arrival.plan.add else {"model": self._check_fit}
+        if not arrival.plan.add:
+            checks["model"] = self._check_fit
         findings = []
         for part, check in checks.items():
             try:
@@ -71,11 +72,7 @@ class Rehearsals:
                 raise Invalid("Adding history changes nothing in view, so there is nothing to rehearse.")
             await self.require_sound(arrival)
             fitting, copy = await self.fitting(arrival), self.copy_of(arrival)
-            if (
-                afresh
-                or not copy
-                or self._made_from.get(copy.id) != await asyncio.to_thread(self._basis, arrival, fitting)
-            ):
+            if afresh or not copy or not await self._is_current(copy, arrival, fitting):
                 return await self._make(arrival, fitting, by, progress, briefly=False)
             residents = self.arrivals.residents
             for block in fitting.blocks:
@@ -85,10 +82,10 @@ class Rehearsals:
 
     async def require_a_reply(self, arrival: Arrival, fitting: Fitting, by: str, progress: Progress) -> None:
         """Rehearse unattended, unless the Steward has heard this very plan answer. The copy is then cleared away."""
-        copy, basis = self.copy_of(arrival), await asyncio.to_thread(self._basis, arrival, fitting)
+        copy = self.copy_of(arrival)
         heard = any(each.speaker is Speaker.RESIDENT for each in self.transcript(arrival))
         try:
-            if not (copy and heard and self._made_from.get(copy.id) == basis):
+            if not (copy and heard and await self._is_current(copy, arrival, fitting)):
                 copy = await self._make(arrival, fitting, by, lambda _: None, briefly=True)
                 progress(Step("Rehearsing with a test copy"))
                 await self.copies.ask(copy, _TRIAL_MESSAGE)
@@ -118,6 +115,9 @@ class Rehearsals:
             residents.changed(copy, by, "Made a test copy")
         return copy
 
+    async def _is_current(self, copy: Resident, arrival: Arrival, fitting: Fitting) -> bool:
+        return self._made_from.get(copy.id) == await asyncio.to_thread(self._basis, arrival, fitting)
+
     def _basis(self, arrival: Arrival, fitting: Fitting) -> str:
         """Everything that can be changed only by making another copy."""
         staged, plan = self.arrivals.staged(arrival), arrival.plan
@@ -132,10 +132,11 @@ class Rehearsals:
             return "There is no conversation in it, so only who they are will move in."
         memories = sum(1 for _ in staged.keepsakes([kind for kind in Kind if kind is not Kind.FILE]))
         said = f"{counted(chosen['messages'], 'message')} in {counted(chosen['conversations'], 'conversation')}"
-        undated = f" {counted(chosen['undated'], 'conversation')} had no dates, and took the file’s." * bool(
-            chosen["undated"]
-        )
-        return f"{said}{f', and {memories:,} of their memories and notes' * bool(memories)}.{undated}"
+        if memories:
+            said += f", and {memories:,} of their memories and notes"
+        if chosen["undated"]:
+            return f"{said}. {counted(chosen['undated'], 'conversation')} had no dates, and took the file’s."
+        return f"{said}."
 
     async def _check_name(self, arrival: Arrival) -> str:
         plan, residents = arrival.plan, self.arrivals.residents
@@ -152,11 +153,11 @@ class Rehearsals:
 
     async def _check_disk(self, arrival: Arrival) -> str:
         read = self.arrivals.folder(arrival).read
-        share = self.arrivals.staged(arrival).overview()["chosen"]["messages"] / max(
-            1, arrival.summary["person_messages"] + arrival.summary["companion_messages"]
-        )
+        chosen = self.arrivals.staged(arrival).overview()["chosen"]["messages"]
+        share = chosen / max(1, arrival.summary["person_messages"] + arrival.summary["companion_messages"])
         size = (read / STAGED).stat().st_size * _COPIES_ON_DISK + 2 * sum(f.stat().st_size for f in read.glob("*/*"))
-        require_space(read, megabytes := int(size * share) // 10**6 + 20, "for this history")
+        megabytes = int(size * share) // 10**6 + 20
+        require_space(read, megabytes, "for this history")
         return f"There is room for the {megabytes:,} MB or so that it will take."
 
     async def _check_fit(self, arrival: Arrival) -> str:

@@ -5,16 +5,18 @@ from collections import Counter
 from dataclasses import asdict
 from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from hearth.exports.found import Kind
 from hearth.house.clock import day_in_words
 from hearth.rooms.export import inert
 from hearth.threshold.arrival import Arrival, Stage
 from hearth.threshold.fitting import drafts
-from hearth.threshold.staged import Row, Selection
+from hearth.threshold.staged import Row
 from hearth.threshold.threshold import Threshold
 
 _EXCERPT = 600
+Sections = dict[str, list[str]]
 
 
 def brief(threshold: Threshold, arrival: Arrival) -> dict[str, Any]:
@@ -34,9 +36,8 @@ async def describe(threshold: Threshold, arrival: Arrival) -> dict[str, Any]:
     staged, checks = threshold.arrivals.staged(arrival), await threshold.rehearsals.check(arrival)
     blocks = drafts(arrival, staged)
     if any(finding.part == "model" and finding.ok for finding in checks):
-        blocks = {
-            block.label: block.text for block in (await threshold.rehearsals.fitting(arrival)).blocks if block.read_only
-        }
+        fitting = await threshold.rehearsals.fitting(arrival)
+        blocks = {block.label: block.text for block in fitting.blocks if block.read_only}
     memories = [
         {
             "number": row["number"],
@@ -52,63 +53,54 @@ async def describe(threshold: Threshold, arrival: Arrival) -> dict[str, Any]:
 
 
 async def as_markdown(threshold: Threshold, arrival: Arrival) -> str:
-    about, zone = await describe(threshold, arrival), threshold.arrivals.residents.settings.current.steward.zone
-    plan = arrival.plan
-    lines = [
-        f"# Arrival report: {plan.name or 'a newcomer'}",
-        "",
-        f"From {arrival.origin}, read on {day_in_words(arrival.began.astimezone(zone))}.",
-        "",
+    about = await describe(threshold, arrival)
+    zone = threshold.arrivals.residents.settings.current.steward.zone
+    sections = _findings(about)
+    if arrival.stage is Stage.PLANNING:
+        sections |= await _intentions(threshold, arrival, about, zone)
+    sections["Read back"] = [
+        f"- The {part}: {found['messages']:,} messages, SHA-256 {found['sha256']}"
+        for part, found in (arrival.verified or {}).items()
+        if isinstance(found, dict)
     ]
+    parts = [
+        f"# Arrival report: {arrival.plan.name or 'a newcomer'}",
+        f"From {arrival.origin}, read on {day_in_words(arrival.began.astimezone(zone))}.",
+        *("\n".join([f"## {title}", "", *lines]) for title, lines in sections.items() if lines),
+    ]
+    return inert("\n\n".join(parts)) + "\n"
+
+
+def _findings(about: dict[str, Any]) -> Sections:
     skipped: Counter[str] = Counter()  # by reason alone, since a title may belong to something that was not chosen
     for each in about.get("skipped", ()):
         skipped[each["reason"]] += each["count"]
     counts = ("conversations", "person_messages", "companion_messages", "memories", "pictures")
-    lines += [
-        "## In the export",
-        "",
-        *(f"- {name.replace('_', ' ').capitalize()}: {about.get(name, 0):,}" for name in counts),
-    ]
-    lines += _section("Skipped", [f"- {count:,}: {reason}" for reason, count in skipped.items()])
-    lines += _section(
-        "Checks", [f"- {'Passed' if each['ok'] else 'FAILED'}: {each['detail']}" for each in about.get("checks", ())]
-    )
-    if arrival.stage is Stage.PLANNING:
-        lines += _section(
-            "Settings",
-            [
-                f"- Model: {plan.model or 'not chosen'}",
-                f"- Temperature: {'the model’s own' if plan.temperature is None else plan.temperature}",
-            ]
-            * (not plan.add),
-        )
-        for label, text in about["blocks"].items():
-            lines += _section(f"The {label} block", _quoted(text) * (not plan.add))
-        memories = [each for each in about["saved_memories"] if each["chosen"] and each["kind"] == Kind.MEMORY]
-        lines += _section(
-            "Saved memories that come along", [f"- {' '.join(each['text'].split())}" for each in memories]
-        )
-        said = threshold.rehearsals.transcript(arrival)
-        lines += _section(
-            "The rehearsal", [line for each in said for line in (f"**{each.author}**", *_quoted(each.text), "")]
-        )
-        chats = await asyncio.to_thread(threshold.arrivals.staged(arrival).chats, Selection())
-        listed = [
+    return {
+        "In the export": [f"- {name.replace('_', ' ').capitalize()}: {about.get(name, 0):,}" for name in counts],
+        "Skipped": [f"- {count:,}: {reason}" for reason, count in skipped.items()],
+        "Checks": [f"- {'Passed' if each['ok'] else 'FAILED'}: {each['detail']}" for each in about.get("checks", ())],
+    }
+
+
+async def _intentions(threshold: Threshold, arrival: Arrival, about: dict[str, Any], zone: ZoneInfo) -> Sections:
+    plan = arrival.plan
+    sections: Sections = {}
+    if not plan.add:
+        temperature = "the model’s own" if plan.temperature is None else plan.temperature
+        sections["Settings"] = [f"- Model: {plan.model or 'not chosen'}", f"- Temperature: {temperature}"]
+        sections |= {f"The {label} block": _quoted(text) for label, text in about["blocks"].items()}
+    memories = [each for each in about["saved_memories"] if each["chosen"] and each["kind"] == Kind.MEMORY]
+    said = threshold.rehearsals.transcript(arrival)
+    chats = await asyncio.to_thread(threshold.arrivals.staged(arrival).chosen_chats)
+    return sections | {
+        "Saved memories that come along": [f"- {' '.join(each['text'].split())}" for each in memories],
+        "The rehearsal": [line for each in said for line in (f"**{each.author}**", *_quoted(each.text), "")],
+        "Conversations that come along": [
             f"- {datetime.fromtimestamp(chat['last'], zone):%Y-%m-%d} {chat['title']} ({chat['messages']:,})"
             for chat in chats
-            if chat["chosen"]
-        ]
-        lines += _section("Conversations that come along", listed)
-    parts = [(part, found) for part, found in (arrival.verified or {}).items() if isinstance(found, dict)]
-    lines += _section(
-        "Read back",
-        [f"- The {part}: {found['messages']:,} messages, SHA-256 {found['sha256']}" for part, found in parts],
-    )
-    return inert("\n".join(lines)) + "\n"
-
-
-def _section(title: str, lines: list[str]) -> list[str]:
-    return ["", f"## {title}", "", *lines] if lines else []
+        ],
+    }
 
 
 def _quoted(text: str) -> list[str]:
@@ -116,4 +108,5 @@ def _quoted(text: str) -> list[str]:
 
 
 def _excerpt(row: Row) -> str:
-    return str(row["text"][:_EXCERPT]) + "…" * (len(row["text"]) > _EXCERPT)
+    text: str = row["text"]
+    return text if len(text) <= _EXCERPT else f"{text[:_EXCERPT]}…"

@@ -1,7 +1,9 @@
 """Making a resident from a plan and putting their history in. A test copy and the real one are made alike."""
 
 import asyncio
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from hearth.house.changes import read_back
 from hearth.house.errors import Invalid
@@ -17,7 +19,8 @@ from hearth.threshold.arrival import Arrival
 from hearth.threshold.arrivals import Arrivals
 from hearth.threshold.belongings import put_in_memory
 from hearth.threshold.fitting import SHARE_IN_VIEW, Fitting
-from hearth.threshold.landing import Landing, narrow_windows
+from hearth.threshold.landing import Landing
+from hearth.threshold.windows import narrow_windows
 
 
 @dataclass
@@ -78,31 +81,34 @@ class Settling:
         # A batch at a time, so that the others in the house get their turn at the database.
         while batch := await asyncio.to_thread(next, batches, None):
             await asyncio.to_thread(landing.write, batch)
-            progress(Step("Writing the record", (done := done + len(batch)) / total))
+            done += len(batch)
+            progress(Step("Writing the record", done / total))
 
     async def _unpack(self, arrival: Arrival, resident: Resident, by: str, progress: Progress) -> None:
-        (file,), memory = self.arrivals.folder(arrival).originals(), self.residents.roster.memory(resident)
+        (file,) = self.arrivals.folder(arrival).originals()
+        memory = self.residents.roster.memory(resident)
         progress(Step("Unpacking the restore point"))
         manifest = await asyncio.to_thread(verify, file)
         await unpack_rooms(file, manifest, self.residents.roster.rooms(resident), self.arrivals.home.scratch)
         await asyncio.to_thread(unpack_record, file, self.arrivals.database, self.record, resident.id)
-        for each in self.luggage * (resident.standing is not Standing.TEST_COPY):
-            await each.unpack(file, manifest.resident_id, resident)
+        if resident.standing is not Standing.TEST_COPY:
+            for each in self.luggage:
+                await each.unpack(file, manifest.resident_id, resident)
         async with memory.commit(by, "Rewrite the identity blocks on moving in"):
             for label in filter(arrival.planned.get, ("persona", "human")):
                 memory.write(memory.revised(label, arrival.planned[label], stretch=True))
-        # Powers start off for every arrival, and the other house's models are not this one's.
-        kept = {name: manifest.settings.get(name) for name in ("effort", "reply_tokens")}
-        colour = (
-            None
-            if arrival.plan.colour or manifest.settings.get("colour") not in COLOURS
-            else manifest.settings["colour"]
-        )
+        self._adopt_settings(arrival, resident, manifest.settings)
+
+    def _adopt_settings(self, arrival: Arrival, resident: Resident, settings: Mapping[str, Any]) -> None:
+        """Powers start off for every arrival, and the other house's models are not this one's."""
+        kept = {name: settings.get(name) for name in ("effort", "reply_tokens")}
+        colour = settings["colour"] if not arrival.plan.colour and settings.get("colour") in COLOURS else None
         self.residents.apply(Adjustment(**kept, colour=colour), resident)
-        resident.tools = {str(name): False for name, on in dict(manifest.settings.get("tools") or {}).items() if not on}
+        resident.tools = {str(name): False for name, on in dict(settings.get("tools") or {}).items() if not on}
+        voice, portrait = settings.get("voice"), settings.get("portrait")
         # Another house's speech server could share its name with a hosted one here.
-        resident.voice = voice if "/" not in (voice := str(manifest.settings.get("voice") or "/")) else None
-        resident.portrait = str(portrait) if (portrait := manifest.settings.get("portrait")) else None
+        resident.voice = str(voice) if voice and "/" not in str(voice) else None
+        resident.portrait = str(portrait) if portrait else None
         self.residents.footings.of(resident).require_room()
         with self.arrivals.database.write() as session:
             session.merge(resident)

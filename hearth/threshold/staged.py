@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import groupby
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict
@@ -19,6 +19,7 @@ from hearth.threshold.files import PICTURES, STAGED
 from hearth.turns.view import weight_of
 
 Row = sqlite3.Row
+How = Literal["only", "also", "without"]
 _BATCH = 2000
 _CHOSEN_MESSAGES = """
     SELECT messages.*, dated FROM messages INDEXED BY in_order CROSS JOIN chats ON chats.number = chat WHERE chosen
@@ -98,15 +99,15 @@ class Staged:
     def chosen_chats(self, limit: int = -1) -> list[Row]:
         return self._all("SELECT * FROM chats WHERE chosen ORDER BY last DESC LIMIT ?", limit)
 
-    def choose(self, selection: Selection, chosen: bool, only: bool) -> int:
-        """With `only`, every other conversation gets the opposite. Returns how many matched."""
-        if not (matching := json.dumps([chat["number"] for chat in self.chats(selection)])).strip("[]"):
+    def choose(self, selection: Selection, how: How) -> int:
+        """Returns how many matched."""
+        if not (matching := [chat["number"] for chat in self.chats(selection)]):
             raise NotFound("No conversation matches that, so nothing was changed. List them to see what there is.")
         with self._open() as database, database:
-            if only:
-                database.execute("UPDATE chats SET chosen = ?", (not chosen,))
+            if how == "only":
+                database.execute("UPDATE chats SET chosen = 0")
             query = "UPDATE chats SET chosen = ? WHERE number IN (SELECT value FROM json_each(?))"
-            return database.execute(query, (chosen, matching)).rowcount
+            return database.execute(query, (how != "without", json.dumps(matching))).rowcount
 
     def keepsakes(self, kinds: Sequence[Kind] = tuple(Kind), only_chosen: bool = True) -> Iterator[Row]:
         """The newest first."""
@@ -158,7 +159,8 @@ class Staged:
                     yield batch
                     batch = []
                 batch.append(row)
-        yield from [batch] * bool(batch)
+        if batch:
+            yield batch
 
     def sample(self, stretches: int, length: int) -> list[list[Row]]:
         """Short stretches of conversation, spread evenly from the first day to the last."""

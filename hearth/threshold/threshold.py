@@ -75,11 +75,13 @@ class Threshold:
         """The first step, for a caller who cannot be asked a question. What cannot be read leaves nothing behind."""
         if sources.letta and sources.paths:
             raise Invalid("Give files or a Letta server, and add the other afterwards.")
-        arrival = await (
-            self.arrivals.fetch(sources.letta, progress) if sources.letta else self.arrivals.begin(sources.paths, name)
-        )
+        if sources.letta:
+            arrival = await self.arrivals.fetch(sources.letta, progress)
+        else:
+            arrival = await self.arrivals.begin(sources.paths, name)
         try:
-            if question := (arrival := await self.arrivals.read(arrival, sources.answers, name, progress)).question:
+            arrival = await self.arrivals.read(arrival, sources.answers, name, progress)
+            if question := arrival.question:
                 raise Invalid(question["whole"])
         except HearthError:
             if not self.arrivals.folder(arrival).originals() or sources.letta:
@@ -108,7 +110,7 @@ class Threshold:
                 )
             arrival = await self.arrivals.decide(arrival, Plan(add=True))
         if narrowed or (arrival.summary["conversations"] and not (arrival.whole or arrival.plan.add)):
-            await self.arrivals.choose(arrival, request.selection, chosen=True, only=True)
+            await self.arrivals.choose(arrival, request.selection, "only")
         if resident and arrival.plan.add and not plan.add:
             landing = await asyncio.to_thread(self.crossing.settling.landing, arrival, resident)
             if not await asyncio.to_thread(landing.has_news):
@@ -120,6 +122,5 @@ class Threshold:
     async def _is_familiar(self, arrival: Arrival, resident: Resident) -> bool:
         """Whether the resident already has some of these conversations, so that this is a later export of theirs."""
         known = {each.source_id for each in self.crossing.record.conversations.of(resident.id)}
-        return any(
-            chat["id"] in known for chat in await asyncio.to_thread(self.arrivals.staged(arrival).chats, Selection())
-        )
+        chats = await asyncio.to_thread(self.arrivals.staged(arrival).chats, Selection())
+        return any(chat["id"] in known for chat in chats)

@@ -2,7 +2,7 @@
 
 from datetime import UTC
 from functools import partial
-from typing import Any, Literal
+from typing import Literal
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
@@ -17,13 +17,12 @@ from hearth.root import Hearth
 from hearth.threshold.arrival import Arrival, Plan, Stage
 from hearth.threshold.files import LARGEST_UPLOAD
 from hearth.threshold.live_letta import LiveLetta
-from hearth.threshold.staged import Selection
+from hearth.threshold.staged import How, Selection
 from hearth.threshold.threshold import Sources
-from hearth.web.context import Arriving, House, steward_name
+from hearth.web.context import Answer, Arriving, House, steward_name
 from hearth.web.resident_pages import Confirmation
 
 router = APIRouter(prefix="/threshold")
-Answer = dict[str, Any]
 
 
 class Paths(BaseModel):
@@ -40,7 +39,7 @@ class Reply(BaseModel):
 
 class Choice(BaseModel):
     selection: Selection
-    how: Literal["only", "also", "without"]
+    how: How
 
 
 class MemoryChoice(BaseModel):
@@ -94,17 +93,13 @@ async def upload(
 
 @router.post("/{arrival_id}/read")
 async def read(hearth: House, arrival: Arriving, reply: Reply) -> Answer:
-    person, companion = ((label,) * bool(label) for label in (reply.person, reply.companion))
+    person, companion = ((label,) if label else () for label in (reply.person, reply.companion))
     return _reading(hearth, arrival, Answers(person, companion, reply.dates, reply.partial))
 
 
 @router.post("/{arrival_id}/choose")
 async def choose(hearth: House, arrival: Arriving, choice: Choice) -> Answer:
-    return {
-        "matched": await hearth.arrivals.choose(
-            arrival, choice.selection, choice.how != "without", choice.how == "only"
-        )
-    }
+    return {"matched": await hearth.arrivals.choose(arrival, choice.selection, choice.how)}
 
 
 @router.post("/{arrival_id}/memories")
@@ -135,19 +130,16 @@ async def rehearse(hearth: House, arrival: Arriving, changes: Plan, afresh: bool
         return ""
 
     await hearth.arrivals.decide(arrival, changes)
-    return {
-        "job": hearth.threshold.start(arrival, "Making a test copy", work).id,
-        "go": f"/threshold/{arrival.id}/rehearsal",
-    }
+    job = hearth.threshold.start(arrival, "Making a test copy", work)
+    return {"job": job.id, "go": f"/threshold/{arrival.id}/rehearsal"}
 
 
 @router.post("/{arrival_id}/cross")
 async def cross(hearth: House, arrival: Arriving, form: Confirmation) -> Answer:
     if arrival.stage is Stage.PLANNING:  # said here as well, so that a slip is shown beside the field
         require_confirmation(arrival.plan.name, form.confirm)
-    hearth.threshold.start(
-        arrival, "Crossing", partial(hearth.threshold.crossing.cross, arrival, form.confirm, steward_name(hearth))
-    )
+    work = partial(hearth.threshold.crossing.cross, arrival, form.confirm, steward_name(hearth))
+    hearth.threshold.start(arrival, "Crossing", work)
     return {"go": f"/threshold/{arrival.id}?step=5"}
 
 

@@ -55,7 +55,9 @@ async def _history(hearth: Hearth, request: Request, arrival: Arrival) -> Values
     asked, staged = request.query_params, hearth.arrivals.staged(arrival)
     lists = {name: [value] for name in ("words", "projects", "gpts") if (value := asked.get(name, "").strip())}
     selection = Selection(**lists, since=asked.get("since", ""), until=asked.get("until", ""))
-    page, problem, chats = int(number) if (number := asked.get("page", "")[:6]).isdecimal() else 0, None, []
+    number = asked.get("page", "")[:6]
+    page = int(number) if number.isdecimal() else 0
+    problem, chats = None, []
     try:
         chats = await asyncio.to_thread(staged.chats, selection, _SHOWN, page * _SHOWN)
     except Invalid as error:
@@ -63,15 +65,15 @@ async def _history(hearth: Hearth, request: Request, arrival: Arrival) -> Values
     memories = await asyncio.to_thread(
         lambda: [{**row, "text": row["text"][:400]} for row in staged.keepsakes(only_chosen=False)]
     )
-    values = {
+    return await asyncio.to_thread(staged.overview) | {
         "selection": selection,
         "chats": chats,
         "page": page,
+        "more": bool(chats) and chats[0]["matching"] > (page + 1) * _SHOWN,
         "problem": problem,
         "memories": memories[:_MEMORIES_SHOWN],
+        "all_memories": len(memories),
     }
-    more = bool(chats) and chats[0]["matching"] > (page + 1) * _SHOWN
-    return values | await asyncio.to_thread(staged.overview) | {"more": more, "all_memories": len(memories)}
 
 
 async def _planning(hearth: Hearth, arrival: Arrival, step: int) -> Values:

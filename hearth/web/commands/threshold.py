@@ -25,11 +25,8 @@ async def list_arrivals(hearth: House) -> list[Json]:
 
 @router.post("/cross")
 async def cross(hearth: House, request: Unattended) -> Response:
-    return lines(
-        job_lines(
-            hearth.jobs.start("Moving in", partial(hearth.threshold.cross_unattended, request, by_command(hearth)))
-        )
-    )
+    work = partial(hearth.threshold.cross_unattended, request, by_command(hearth))
+    return lines(job_lines(hearth.jobs.start("Moving in", work)))
 
 
 @router.post("/begin")
@@ -54,7 +51,7 @@ async def conversations(hearth: House, arrival: Arriving, selection: Selection) 
 
 @router.post("/choose")
 async def choose(hearth: House, arrival: Arriving, choice: Choice) -> int:
-    return await hearth.arrivals.choose(arrival, choice.selection, choice.how != "without", choice.how == "only")
+    return await hearth.arrivals.choose(arrival, choice.selection, choice.how)
 
 
 @router.post("/memories")
@@ -69,9 +66,8 @@ async def plan(hearth: House, arrival: Arriving, changes: Plan) -> Plan:
 
 @router.post("/draft")
 async def draft(hearth: House, arrival: Arriving, model: Text) -> Response:
-    return lines(
-        job_lines(hearth.threshold.start(arrival, "Drafting", partial(hearth.threshold.draft, arrival, model)))
-    )
+    work = partial(hearth.threshold.draft, arrival, model)
+    return lines(job_lines(hearth.threshold.start(arrival, "Drafting", work)))
 
 
 @router.post("/rehearse")
