@@ -165,7 +165,8 @@ class Staged:
     def sample(self, stretches: int, length: int) -> list[list[Row]]:
         """Short stretches of conversation, spread evenly from the first day to the last."""
         numbers = [row[0] for row in self._all(f"SELECT number FROM ({_CHOSEN_MESSAGES} AND opens ORDER BY place)")]
-        starts = numbers[:: -max(1, len(numbers) // stretches)][:stretches]
+        count = min(stretches, len(numbers))
+        starts = [numbers[-1 - back * (len(numbers) - 1) // max(1, count - 1)] for back in range(count)]
         query = "SELECT * FROM messages WHERE number >= ? ORDER BY number LIMIT ?"
         found = (groupby(self._all(query, start, length), lambda row: row["chat"]) for start in reversed(starts))
         return [list(next(stretch)[1]) for stretch in found]
