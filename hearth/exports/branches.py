@@ -9,8 +9,10 @@ def active_branch(parents: Mapping[Any, Any], leaf: object, time_of: Callable[[A
     if not isinstance(leaf, str | int) or parents.get(leaf) not in parents:
         inner = set(parents.values())
         if inner.isdisjoint(parents):
+            if not any(inner) or len(inner) > 1:
+                return list(parents)
             # Messages that all name the same missing root are other tries of the first one.
-            return list(parents) if not any(inner) or len(inner) > 1 else [leaf if leaf in parents else [*parents][-1]]
+            return [leaf if leaf in parents else [*parents][-1]]
         if not isinstance(leaf, str | int) or leaf not in parents or leaf in inner:
             leaves = [each for each in parents if each not in inner] or list(parents)
             leaf = max(reversed(leaves), key=lambda each: time_of(each) or 0)

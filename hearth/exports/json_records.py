@@ -43,7 +43,8 @@ def line_records(text: TextIO, source: Source) -> Iterator[Any]:
         try:
             yield json.loads(line.strip("\ufeff, \n"), strict=False)
         except (ValueError, RecursionError):
-            source.skip(f"Lines of {source.name}", "They are broken or cut short.", bool(line.strip()))
+            if line.strip():
+                source.skip(f"Lines of {source.name}", "They are broken or cut short.")
 
 
 class _Document:

@@ -27,7 +27,7 @@ _FILE_ID = re.compile(r"file[-_][A-Za-z0-9]+")
 _LISTED_FOR_A_REASON = 200
 _LARGEST_PICTURE = 30 * 10**6
 _STEPS = 200
-_KINDS = "The Threshold's page in the manual lists what can be read."
+_KINDS = "The page on exports in the manual lists what can be read."
 
 
 @dataclass
@@ -79,9 +79,8 @@ class Reading:
 
     def summary(self) -> dict[str, Any]:
         formats = [name for name, _ in self.formats.most_common()]
-        names = [each.name for each in self.companions if each.name] + [
-            name for name, _ in self._authors.most_common(1)
-        ]
+        names = [each.name for each in self.companions if each.name]
+        names += (name for name, _ in self._authors.most_common(1))
         return {
             "format": formats[0],
             "formats": formats,
@@ -136,15 +135,14 @@ class Reading:
         source, form = replace(self.source, name=member.name), ""
         try:
             with member.open() as file, ExitStack() as stack:
-                reading = (
-                    recognise.loose(member, file, source)
-                    if loose
-                    else recognise.structured(member, file, source, stack)
-                )
+                if loose:
+                    reading: recognise.Recognised | None = recognise.loose(member, file, source)
+                else:
+                    reading = recognise.structured(member, file, source, stack)
                 if not reading:
                     return None
-                form = reading[0]
-                yield from self._take(form, reading[1], member, file)
+                form, found = reading
+                yield from self._take(form, found, member, file)
         except Unrecognised as reason:
             self._refusals.append((member, str(reason)))
         except UnicodeDecodeError:
@@ -164,7 +162,7 @@ class Reading:
         self, form: str, found: Iterator[Found], member: Member, file: IO[bytes] | None = None
     ) -> Iterator[Chat | Keepsake]:
         for number, each in enumerate(found):
-            self.formats[form] += 0
+            self.formats.setdefault(form, 0)  # a format counts even if it has no messages
             if file and number % _STEPS == 0 and not file.closed:
                 self.progress(Step("Reading the history", min(1, (self._bytes_read + file.tell()) / self._bytes)))
             if isinstance(each, Companion):
@@ -219,9 +217,11 @@ class Reading:
             self._refusals, key=lambda each: ("manifest" not in each[1], not _looks_like_an_export(each[0]))
         )
         said = [f"{member.name} {reason}." for member, reason in causes[:3]]
-        said += [reason for _, reason in list(self.source.skipped)[:1] if not said]
-        more = [f"Nor is any of {counted(len(causes) - 3, 'other file')} an export."] * (len(causes) > 3)
-        raise Invalid(storable(" ".join(["No conversation was recognised.", *said, *more, _KINDS])))
+        if not said:
+            said = [reason for _, reason in self.source.skipped][:1]
+        if len(causes) > 3:
+            said.append(f"Nor is any of {counted(len(causes) - 3, 'other file')} an export.")
+        raise Invalid(storable(" ".join(["No conversation was recognised.", *said, _KINDS])))
 
     def _skipped(self) -> list[dict[str, Any]]:
         shown = {self._by_name.get(unquote(pointer)) for pointer in self.pictures if not pointer.startswith("data:")}

@@ -37,7 +37,7 @@ _OBJECT_LINE = re.compile(r'^\{ ?"', re.MULTILINE)
 _WEB_PAGE = re.compile(r"\s*<(!doctype|html|head|\?xml)", re.IGNORECASE)
 _OTHER_PACKING = (b"\x1f\x8b", b"7z\xbc\xaf", b"Rar!", b"\xfd7zXZ")
 _NOT_TEXT = re.compile(rb"\xff\xd8|GIF8|RIFF|%PDF|PK\x03|ID3|OggS|\x1aE\xdf|....ftyp", re.DOTALL)
-Reading = tuple[str, Iterator[Found]]
+Recognised = tuple[str, Iterator[Found]]
 
 
 class JsonFormat(Protocol):
@@ -62,7 +62,7 @@ JSON_FORMATS: dict[str, JsonFormat] = {
 }
 
 
-def structured(member: Member, file: IO[bytes], source: Source, stack: ExitStack) -> Reading | None:
+def structured(member: Member, file: IO[bytes], source: Source, stack: ExitStack) -> Recognised | None:
     """None for a file that is neither JSON nor Google's page, and may still be `loose`."""
     head = member.head(16)
     if head.startswith(_OTHER_PACKING):
@@ -93,7 +93,7 @@ def structured(member: Member, file: IO[bytes], source: Source, stack: ExitStack
     return None
 
 
-def loose(member: Member, file: IO[bytes], source: Source) -> Reading:
+def loose(member: Member, file: IO[bytes], source: Source) -> Recognised:
     if member.head(len(card.PNG)) == card.PNG:
         return "card", card.read_picture(file, source)
     if len(head := member.head(4096)) < _MOSTLY * head.decode(json.detect_encoding(head), "replace").count("\0"):
@@ -104,7 +104,7 @@ def loose(member: Member, file: IO[bytes], source: Source) -> Reading:
     return "text", transcript.read(text, source)
 
 
-def _from_records(records: Iterator[Any], source: Source) -> Reading:
+def _from_records(records: Iterator[Any], source: Source) -> Recognised:
     tried = []
     for record in records:
         if isinstance(record, str) and record.lstrip().startswith("{"):  # an agent file that was encoded twice

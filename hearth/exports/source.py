@@ -59,7 +59,9 @@ def objects(value: object) -> list[Json]:
 
 
 def words(value: object) -> str:
-    return value if isinstance(value, str) else str(value) if type(value) in (int, float) else ""
+    if isinstance(value, str):
+        return value
+    return str(value) if type(value) in (int, float) else ""
 
 
 def first(record: Json, *names: str) -> Any:

@@ -33,10 +33,8 @@ def tidy(chat: Chat, form: str, file_time: float) -> int:
         time = known or chat.time or file_time
         for said in chat.said:
             time = said.time = said.time or time
-            said.model, said.author = (
-                said.model and storable(said.model[:100]),
-                said.author and one_line(said.author, 60),
-            )
+            said.model = said.model and storable(said.model[:100])
+            said.author = said.author and one_line(said.author, 60)
     return wordless
 
 

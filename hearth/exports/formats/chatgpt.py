@@ -76,8 +76,8 @@ def _add(chat: Chat, key: str, message: Json, usual_model: str, source: Source) 
     elif kind == "user_editable_context":
         chat.keepsakes += _custom_instructions(content, fields(about.get("user_context_message_data")), chat.time)
     elif kind == "model_editable_context":
-        _, *listed = pieces = _MEMORY_NUMBER.split(words(content.get("model_set_context")))
-        for day, memory in zip(listed[::2], listed[1::2], strict=True) if listed else [(None, pieces[0])]:
+        unnumbered, *listed = _MEMORY_NUMBER.split(words(content.get("model_set_context")))
+        for day, memory in zip(listed[::2], listed[1::2], strict=True) if listed else [(None, unnumbered)]:
             chat.keepsakes.append(Keepsake(Kind.MEMORY, "Saved memory", memory, source.time(day) or chat.time))
     elif role == "assistant" and recipient == "bio":
         if not (text := text or words(content.get("text"))).lower().startswith("forget "):

@@ -32,15 +32,16 @@ def read(records: Iterable[Any], source: Source) -> Iterator[Found]:
             model = words(payload.get("model")) or model
         elif row.get("type") == "event_msg" and (by_person := _BY_PERSON.get(words(event.get("type")))) is not None:
             text = words(event.get("message")) or text_of(event.get("content"), _TEXT)
-            (events if event is payload else completed).append(Said(by_person, text, time, "", model * (not by_person)))
+            said = Said(by_person, text, time, model="" if by_person else model)
+            (events if event is payload else completed).append(said)
         elif payload.get("type") == "message" and payload.get("role") in ("user", "assistant"):
             by_person, text = payload["role"] == "user", text_of(payload.get("content"), _TEXT)
             if not (by_person and _INJECTED.match(text)):
-                chat.said.append(Said(by_person, text, time, "", model * (not by_person)))
+                chat.said.append(Said(by_person, text, time, model="" if by_person else model))
         elif row.get("type") == "response_item":
             source.skip_messages(WORKINGS)
     # A session that was resumed after an upgrade has both kinds of event, one after the other.
-    since = completed[0].time or 0 if completed else float("inf")
+    since = (completed[0].time or 0) if completed else float("inf")
     told = [said for said in events if (said.time or 0) < since - 1] + completed
     if len({said.by_person for said in told}) == 2 or not chat.said:
         chat.said = told

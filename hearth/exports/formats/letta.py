@@ -77,10 +77,14 @@ def _said(row: Json, speaks_plainly: bool, source: Source) -> list[Said]:
     elif role in ("assistant", "approval"):
         calls = (fields(call.get("function")) for call in objects(row.get("tool_calls")))
         sent = (_parsed(call.get("arguments")) for call in calls if call.get("name") == "send_message")
-        texts += [words(each.get("message")) for each in sent] or [text] * speaks_plainly
-    time, model = read_time(row.get("created_at"), UTC), words(row.get("model")) * (role != "user")
+        texts += (words(each.get("message")) for each in sent)
+        if speaks_plainly and not texts:
+            texts.append(text)
+    time = read_time(row.get("created_at"), UTC)
+    model = "" if role == "user" else words(row.get("model"))
     said = [Said(role == "user", each, time, _lasting_id(row), model) for each in texts if each.strip()]
-    source.skip_messages(WORKINGS, not said)
+    if not said:
+        source.skip_messages(WORKINGS)
     return said
 
 

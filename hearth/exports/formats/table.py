@@ -40,11 +40,13 @@ def recognises(record: Json) -> bool:
 def read(records: Iterable[Any], source: Source) -> Iterator[Found]:
     rows = []
     for number, record in enumerate(map(fields, records)):
-        around = {"chat": words(record.get("id")), "title": words(record.get("title"))} if "messages" in record else {}
+        around = {}
+        if "messages" in record:
+            around = {"part": str(number), "chat": words(record.get("id")), "title": words(record.get("title"))}
         for message in objects(record.get("messages")) or [record]:
             values = [words(value) or text_of(value) for value in message.values()]
             columns = _columns(list(message)).items()
-            rows.append({**around, "part": str(number) * bool(around), **{name: values[at] for name, at in columns}})
+            rows.append(around | {name: values[at] for name, at in columns})
     return _chats(rows, source)
 
 
@@ -111,9 +113,8 @@ def _chats(rows: list[Row], source: Source) -> Iterator[Found]:
         lasting_id = row["id"] if len(row.get("id", "").strip()) > 7 else ""
         author = "" if is_role(key) else row["speaker"]
         time = read_time(_when(row), source.zone, order)
-        source.skip(
-            f"Times in {source.name}", "They cannot be read; the messages are kept.", bool(_when(row) and not time)
-        )
+        if _when(row) and not time:
+            source.skip(f"Times in {source.name}", "They cannot be read; the messages are kept.")
         chat.said.append(Said(sides[key], row["text"], time, lasting_id, row.get("model", ""), author))
     for chat in chats.values():
         times = [said.time for said in chat.said if said.time]

@@ -47,14 +47,17 @@ def read(text: str, source: Source) -> Iterator[Found]:
         [*(label.when for label in turns.values()), *days.values()], source.name, source.answers.dates
     )
     days = {number: day for number, day in days.items() if read_time(day, source.zone, order)}
-    chat, day, heading, above = Chat("", "", [], known_as=""), "", "", list[str]()
+    chat = Chat("", "", [], known_as="")
+    day = heading = ""
+    above: list[str] = []
     texts = [above]
     for number, line in enumerate(lines):
         if label := turns.get(number):
             when = f"{day} {label.when}" if _CLOCK_ALONE.fullmatch(label.when) else label.when or heading
             if time := read_time(when, source.zone, order):
                 previous = chat.said[-1].time if chat.said and not heading and when != label.when else None
-                time += 2 * _HALF_A_DAY * bool(previous and previous - time > _HALF_A_DAY)  # past midnight
+                if previous and previous - time > _HALF_A_DAY:  # past midnight
+                    time += 2 * _HALF_A_DAY
                 day = f"{datetime.fromtimestamp(time, source.zone):%Y-%m-%d}"
             author, heading = "" if is_role(label.name) else label.name, ""
             chat.said.append(Said(sides[name_key(label.name)], "", time, author=author))
