@@ -59,9 +59,8 @@ def run_session(house: HouseClient, arguments: Namespace) -> None:
 
 def schedule(house: HouseClient, arguments: Namespace) -> None:
     """Put a session on a resident's schedule."""
-    _show(
-        arguments, house.ask("POST", "/alone/schedule", given(arguments, ("plan", "hour", "days")), name=arguments.name)
-    )
+    entry = given(arguments, ("plan", "hour", "days"))
+    _show(arguments, house.ask("POST", "/alone/schedule", entry, name=arguments.name))
 
 
 def unschedule(house: HouseClient, arguments: Namespace) -> None:
@@ -71,20 +70,14 @@ def unschedule(house: HouseClient, arguments: Namespace) -> None:
 
 def approve(house: HouseClient, arguments: Namespace) -> None:
     """Begin a session that a resident has proposed."""
-    report(
-        arguments.json,
-        house.ask("POST", "/alone/answer", name=arguments.name, number=arguments.number, approved=True),
-        "It has begun.",
-    )
+    run = house.ask("POST", "/alone/answer", name=arguments.name, number=arguments.number, approved=True)
+    report(arguments.json, run, "It has begun.")
 
 
 def decline_session(house: HouseClient, arguments: Namespace) -> None:
     """Turn down a session that a resident has proposed."""
-    report(
-        arguments.json,
-        house.ask("POST", "/alone/answer", name=arguments.name, number=arguments.number, approved=False),
-        "They will be told.",
-    )
+    run = house.ask("POST", "/alone/answer", name=arguments.name, number=arguments.number, approved=False)
+    report(arguments.json, run, "They will be told.")
 
 
 def list_runs(house: HouseClient, arguments: Namespace) -> None:
@@ -118,10 +111,8 @@ def adjust(house: HouseClient, arguments: Namespace) -> None:
 
 def set_budget(house: HouseClient, arguments: Namespace) -> None:
     """Change the budget of one kind of run."""
-    _show(
-        arguments,
-        house.ask("PATCH", "/alone/budget", given(arguments, _CAPS), name=arguments.name, kind=arguments.kind),
-    )
+    caps = given(arguments, _CAPS)
+    _show(arguments, house.ask("PATCH", "/alone/budget", caps, name=arguments.name, kind=arguments.kind))
 
 
 def reflect(house: HouseClient, arguments: Namespace) -> None:
@@ -139,9 +130,8 @@ def settle(house: HouseClient, arguments: Namespace) -> None:
     estimate = house.ask("GET", "/alone/estimate", name=arguments.name)
     if arguments.estimate:
         return report(arguments.json, estimate, estimate["in_words"])
-    if name_key(typed_confirmation(arguments.confirm, arguments.name, estimate["in_words"])) != name_key(
-        arguments.name
-    ):
+    typed = typed_confirmation(arguments.confirm, arguments.name, estimate["in_words"])
+    if name_key(typed) != name_key(arguments.name):
         raise Invalid(f"This needs the name {arguments.name} typed to confirm it. Nothing was begun.")
     return _follow(house, arguments, "/alone/read", kind="settling")
 
@@ -149,12 +139,8 @@ def settle(house: HouseClient, arguments: Namespace) -> None:
 def list_inbox(house: HouseClient, arguments: Namespace) -> None:
     """Print each open suggestion and proposal, with its diff."""
     waiting = house.ask("GET", "/alone/inbox", name=arguments.name)
-    report(
-        arguments.json,
-        waiting,
-        "\n\n".join(f"[{each['id']}] {each['from']}: {each['reason']}\n{each['diff']}" for each in waiting)
-        or "It is empty.",
-    )
+    shown = (f"[{each['id']}] {each['from']}: {each['reason']}\n{each['diff']}" for each in waiting)
+    report(arguments.json, waiting, "\n\n".join(shown) or "It is empty.")
 
 
 def accept(house: HouseClient, arguments: Namespace) -> None:
@@ -206,12 +192,11 @@ def _follow(house: HouseClient, arguments: Namespace, path: str, body: object = 
         if run:
             house.ask("POST", "/alone/stop", name=arguments.name, number=run["number"])
         raise
-    words = (
-        "\n".join(filter(None, (run["account"], f"{run['why']} It took {_used(run)}.")))
-        if run
-        else "Nothing is new, so no model was asked."
-    )
+    if not run:
+        report(arguments.json, run, "Nothing is new, so no model was asked.")
+        return
+    words = "\n".join(filter(None, (run["account"], f"{run['why']} It took {_used(run)}.")))
     # Using up its budget is one of the ways in which a session is meant to end.
-    if run and run["state"] != "done" and (run["state"], run["kind"]) != ("spent", "session"):
+    if run["state"] != "done" and (run["state"], run["kind"]) != ("spent", "session"):
         raise HearthError(words)
     report(arguments.json, run, words)

@@ -82,7 +82,8 @@ def add_off_site(house: HouseClient, arguments: Namespace) -> None:
 
 def sheet(house: HouseClient, arguments: Namespace) -> None:
     """Print the recovery sheet."""
-    report(arguments.json, {"sheet": (text := house.ask("GET", "/backups/off-site/sheet"))}, text)
+    text = house.ask("GET", "/backups/off-site/sheet")
+    report(arguments.json, {"sheet": text}, text)
 
 
 def confirm(house: HouseClient, arguments: Namespace) -> None:
@@ -104,19 +105,17 @@ def restore(house: HouseClient, arguments: Namespace) -> None:
     from hearth.backup.by_hand import list_backups, restore_by_hand
 
     os.umask(0o077)
+    source = arguments.source
+    if arguments.list:
+        with ProgressLine() as progress:
+            found = asyncio.run(list_backups(source, _given_passphrase, progress))
+        rows = [(one["id"], minute(one["time"]), f"{one['megabytes']:,} MB", f"house {one['house']}") for one in found]
+        report(arguments.json, found, table(rows, "There is no backup there yet."))
+        return
     with ProgressLine() as progress:
-        if arguments.list:
-            found = asyncio.run(list_backups(arguments.source, _given_passphrase, progress))
-        else:
-            said = asyncio.run(
-                restore_by_hand(
-                    arguments.source, arguments.backup, arguments.mend, house.home, _given_passphrase, progress
-                )
-            )
-    if not arguments.list:
-        return report(arguments.json, {"outcome": said}, said)
-    rows = [(each["id"], minute(each["time"]), f"{each['megabytes']:,} MB", f"house {each['house']}") for each in found]
-    return report(arguments.json, found, table(rows, "There is no backup there yet."))
+        restoring = restore_by_hand(source, arguments.backup, arguments.mend, house.home, _given_passphrase, progress)
+        said = asyncio.run(restoring)
+    report(arguments.json, {"outcome": said}, said)
 
 
 def _given_passphrase() -> str:

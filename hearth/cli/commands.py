@@ -1,6 +1,9 @@
 """Declaring commands."""
 
 import argparse
+import getpass
+import os
+import sys
 from collections.abc import Callable
 from typing import Any, NoReturn
 
@@ -51,6 +54,20 @@ def accept_edit(parser: argparse.ArgumentParser) -> None:
 def accept_sharing(parser: argparse.ArgumentParser) -> None:
     about = "a hosted model may be sent what local residents have told them"
     parser.add_argument("--share-others", action="store_true", default=None, help=about)
+
+
+def accept_key(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--key-env", metavar="VARIABLE", help="the environment variable that holds the API key")
+    parser.add_argument("--key-stdin", action="store_true", help="read the API key from standard input")
+
+
+def given_key(arguments: argparse.Namespace) -> str | None:
+    """A key is never an argument, since other users of the computer can read those."""
+    if arguments.key_stdin:
+        return getpass.getpass("API key: ") if sys.stdin.isatty() else sys.stdin.readline()
+    if arguments.key_env and not os.environ.get(arguments.key_env):
+        raise Invalid("The environment variable named by --key-env is not set.")
+    return os.environ[arguments.key_env] if arguments.key_env else None
 
 
 def given(arguments: argparse.Namespace, names: tuple[str, ...]) -> dict[str, Any]:

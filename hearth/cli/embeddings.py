@@ -2,8 +2,7 @@
 
 from argparse import Namespace
 
-from hearth.cli.commands import Commands
-from hearth.cli.models import accept_key, given_key
+from hearth.cli.commands import Commands, accept_key, given_key
 from hearth.cli.terminal import report, table, wait_for
 from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid

@@ -1,6 +1,7 @@
 """Commands about gatherings."""
 
 from argparse import Namespace
+from typing import Any
 
 from hearth.cli.commands import Commands, given
 from hearth.cli.terminal import report, table, text_or_input
@@ -27,14 +28,7 @@ def say(house: HouseClient, arguments: Namespace) -> None:
     """Say something, and print the round that follows."""
     body = {"text": text_or_input(arguments.text)}
     lines = house.ask("POST", "/gatherings/say", body, gathering=arguments.title, hosted=arguments.hosted)
-    said = [
-        f"({each['name']} passes.)"
-        if each["passed"]
-        else f"{each['name']}: {each['text']}"
-        if each["speaker"] == "resident"
-        else f"({each['name']}: {each['text']})"
-        for each in lines
-    ]
+    said = [_in_words(line) for line in lines]
     if not any(each["speaker"] == "resident" for each in lines):
         raise HearthError(" ".join(["Nobody answered.", *said]))
     report(arguments.json, lines, "\n\n".join(said))
@@ -45,3 +39,10 @@ def list_gatherings(house: HouseClient, arguments: Namespace) -> None:
     gatherings = house.ask("GET", "/gatherings")
     rows = [(each["title"], ", ".join(each["residents"])) for each in gatherings]
     report(arguments.json, gatherings, table(rows, "There are none. Begin one with `hearth gathering begin`."))
+
+
+def _in_words(line: dict[str, Any]) -> str:
+    if line["passed"]:
+        return f"({line['name']} passes.)"
+    said = f"{line['name']}: {line['text']}"
+    return said if line["speaker"] == "resident" else f"({said})"

@@ -38,11 +38,8 @@ def send(house: HouseClient, arguments: Namespace) -> None:
     """Write to a resident. With - as TEXT, read standard input."""
     draft = given(arguments, ("subject", "reply_to", "attachments", "sealed_until", "request_id"))
     letter = house.ask("POST", "/letters", draft | {"text": text_or_input(arguments.text)}, name=arguments.name)
-    report(
-        arguments.json,
-        letter,
-        f"Letter {letter['number']} to {letter['to']} is {_state(letter) if not letter['delivered'] else 'delivered'}.",
-    )
+    state = "delivered" if letter["delivered"] else _state(letter)
+    report(arguments.json, letter, f"Letter {letter['number']} to {letter['to']} is {state}.")
 
 
 def list_letters(house: HouseClient, arguments: Namespace) -> None:
@@ -79,7 +76,11 @@ def list_rules(house: HouseClient, arguments: Namespace) -> None:
     """List who may write to whom."""
     rules = house.ask("GET", "/letters/rules")
     rows = [
-        (f"{each['from']} to {each['to']}", "starts a turn" * each["wakes"], "may be hosted" * each["to_hosted"])
+        (
+            f"{each['from']} to {each['to']}",
+            "starts a turn" if each["wakes"] else "",
+            "may be hosted" if each["to_hosted"] else "",
+        )
         for each in rules
     ]
     report(arguments.json, rules, table(rows, "Nobody lives here yet."))

@@ -54,9 +54,8 @@ def put(house: HouseClient, arguments: Namespace) -> None:
 def list_files(house: HouseClient, arguments: Namespace) -> None:
     """List a folder in a resident's rooms."""
     entries = house.ask("GET", "/files", name=arguments.name, folder=arguments.folder)
-    report(
-        arguments.json, entries, "\n".join(each["path"] + "/" * each["is_folder"] for each in entries) or "It is empty."
-    )
+    paths = (f"{each['path']}/" if each["is_folder"] else each["path"] for each in entries)
+    report(arguments.json, entries, "\n".join(paths) or "It is empty.")
 
 
 def read_file(house: HouseClient, arguments: Namespace) -> None:
@@ -79,12 +78,9 @@ def write_file(house: HouseClient, arguments: Namespace) -> None:
 
 def delete_file(house: HouseClient, arguments: Namespace) -> None:
     """Delete a file. Only in memory/ can that be undone, so elsewhere it must be confirmed."""
-    undoable = arguments.path.lower().lstrip("/").startswith("memory/")
-    typed = (
-        ""
-        if undoable
-        else typed_confirmation(arguments.confirm, arguments.name, f"{arguments.path} will be gone for good.")
-    )
+    typed = ""
+    if not arguments.path.lower().lstrip("/").startswith("memory/"):
+        typed = typed_confirmation(arguments.confirm, arguments.name, f"{arguments.path} will be gone for good.")
     house.ask("DELETE", "/file", name=arguments.name, path=arguments.path, confirm=typed)
     report(arguments.json, {"deleted": arguments.path}, f"{arguments.path} is deleted.")
 

@@ -1,12 +1,10 @@
 """Commands about models."""
 
-import getpass
 import os
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from hearth.cli.commands import Commands
+from hearth.cli.commands import Commands, accept_key, given_key
 from hearth.cli.terminal import report, table, wait_for
 from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid
@@ -34,20 +32,6 @@ def _accept_server(parser: ArgumentParser) -> None:
     parser.add_argument("--provider", metavar="P", help=", ".join(PROVIDERS))
     parser.add_argument("--url", help="the server's address")
     accept_key(parser)
-
-
-def accept_key(parser: ArgumentParser) -> None:
-    parser.add_argument("--key-env", metavar="VARIABLE", help="the environment variable that holds the API key")
-    parser.add_argument("--key-stdin", action="store_true", help="read the API key from standard input")
-
-
-def given_key(arguments: Namespace) -> str | None:
-    """A key is never an argument, since other users of the computer can read those."""
-    if arguments.key_stdin:
-        return getpass.getpass("API key: ") if sys.stdin.isatty() else sys.stdin.readline()
-    if arguments.key_env and not os.environ.get(arguments.key_env):
-        raise Invalid("The environment variable named by --key-env is not set.")
-    return os.environ[arguments.key_env] if arguments.key_env else None
 
 
 def _server(arguments: Namespace) -> dict[str, object]:

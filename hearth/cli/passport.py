@@ -61,7 +61,8 @@ def verify(_: HouseClient, arguments: Namespace) -> None:
         )
     if verdict.steps:
         lines.append(f"The chain of {counted(verdict.steps, 'step')} is unbroken, and each was signed and authorised.")
-        lines += ["Everything in the restore point is as it was when that was sealed."] * is_point
+        if is_point:
+            lines.append("Everything in the restore point is as it was when that was sealed.")
         lines.append(
             "Anyone can make a key, so compare each fingerprint with what its house shows. "
             "This does not prove that no later passport exists, or that a memory is true."

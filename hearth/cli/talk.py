@@ -5,6 +5,7 @@ import json
 import sys
 from argparse import Namespace
 from pathlib import Path
+from typing import Any
 
 from hearth.cli.commands import Commands
 from hearth.cli.terminal import aside, harmless, minute, report, text_or_input, write_new
@@ -37,15 +38,9 @@ def say(house: HouseClient, arguments: Namespace) -> None:
     pictures = [house.ask("PUT", "/pictures", file.read_bytes(), name=arguments.name) for file in arguments.picture]
     body = {"text": text_or_input(arguments.text), "pictures": pictures}
     exchange, mid_line = None, False
+    query = {"name": arguments.name, "request_id": arguments.request_id, "conversation": arguments.conversation}
     try:
-        for event in house.follow(
-            "POST",
-            "/say",
-            body,
-            name=arguments.name,
-            request_id=arguments.request_id,
-            conversation=arguments.conversation,
-        ):
+        for event in house.follow("POST", "/say", body, **query):
             exchange = event.get("exchange", exchange)
             if "reply" in event and not arguments.json:
                 print(harmless(event["reply"]), end="", flush=True)
@@ -83,18 +78,30 @@ def history(house: HouseClient, arguments: Namespace) -> None:
         print("[]" if opening == b"[\n" else "\n]")
         return
     for entry in map(json.loads, house.lines("GET", "/history", name=arguments.name)):
-        kind = entry["tool"]["name"] if "tool" in entry else entry["speaker"]
-        notes = [kind] * (kind not in ("person", "resident")) + ["earlier version"] * entry["replaced"]
-        who = entry["author"] + (f" ({', '.join(notes)})" if notes else "")
-        print(harmless(f"{minute(entry['time'])}  {who}\n{entry['text']}\n"))
+        print(harmless(f"{minute(entry['time'])}  {_byline(entry)}\n{entry['text']}\n"))
+
+
+def _byline(entry: dict[str, Any]) -> str:
+    """As in `rooms.entries`, which would bring the database's libraries into every command."""
+    notes = []
+    if entry["speaker"] not in ("person", "resident"):
+        notes.append(entry["tool"]["name"] if "tool" in entry else entry["speaker"])
+    if entry["replaced"]:
+        notes.append("earlier version")
+    if entry.get("forgotten"):
+        notes.append("forgotten")
+    return f"{entry['author']} ({', '.join(notes)})" if notes else str(entry["author"])
 
 
 def export(house: HouseClient, arguments: Namespace) -> None:
     """Write the whole history as Markdown, HTML or JSON Lines."""
     out = arguments.out
-    form = _FORMATS.get(
-        arguments.format or (out.suffix[1:].lower() if out else ""), "jsonl" if arguments.json and not out else "md"
-    )
+    if arguments.format:
+        form = _FORMATS[arguments.format]
+    elif out:
+        form = _FORMATS.get(out.suffix[1:].lower(), "md")
+    else:
+        form = "jsonl" if arguments.json else "md"
     pieces = house.pieces("/export", name=arguments.name, form=form)
     if not out:
         for text in codecs.iterdecode(pieces, "utf-8"):

@@ -6,8 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from hearth.cli.commands import Commands, given
-from hearth.cli.models import accept_key, given_key
+from hearth.cli.commands import Commands, accept_key, given, given_key
 from hearth.cli.terminal import ProgressLine, report, table, text_or_input, typed_confirmation, wait_for, write_new
 from hearth.client import threshold
 from hearth.client.house import HouseClient
@@ -113,7 +112,9 @@ def _counts(summary: Json) -> str:
         f"Memories and notes: {summary['memories']:,}. Pictures: {summary['pictures']:,}."
     ]
     rows = [(f"  {each['count']:,}", each["what"][:70], each["reason"]) for each in summary["skipped"]]
-    return "\n".join(lines + ["Skipped:", table(rows)] * bool(rows))
+    if rows:
+        lines += ["Skipped:", table(rows)]
+    return "\n".join(lines)
 
 
 def _listing(chats: list[Json]) -> str:
@@ -137,9 +138,8 @@ def read(house: HouseClient, arguments: Namespace) -> None:
     options = {"letta": _letta(arguments), "home": house.home.root, "listing": arguments.list, **_answers(arguments)}
     with ProgressLine(only_on_a_terminal=True) as progress:
         summary = threshold.read(*arguments.paths, progress=progress, **options)
-    report(
-        arguments.json, summary, "\n".join([_counts(summary), *([_listing(summary["list"])] if arguments.list else [])])
-    )
+    listing = f"\n{_listing(summary['list'])}" if arguments.list else ""
+    report(arguments.json, summary, _counts(summary) + listing)
 
 
 def cross(house: HouseClient, arguments: Namespace) -> None:
@@ -177,21 +177,13 @@ def list_move_ins(house: HouseClient, arguments: Namespace) -> None:
 def show(house: HouseClient, arguments: Namespace) -> None:
     """Show a move-in's counts, timeline, plan, blocks and checks."""
     shown = MoveIn(arguments.move_in, house.home.root).show()
-    most = max((month["messages"] for month in shown.get("timeline", ())), default=1)
+    timeline = shown.get("timeline", ())
+    most = max((month["messages"] for month in timeline), default=1)
+    planned = [(name, shown["plan"][name]) for name in ("name", "model", "recent") if shown["plan"][name]]
     parts = [
         _counts(shown) if "formats" in shown else "",
-        table(
-            [
-                (each["month"], f"{each['chosen']:,}", "█" * (40 * each["chosen"] // most))
-                for each in shown.get("timeline", ())
-            ]
-        ),
-        table(
-            [
-                ("stage", shown["stage"]),
-                *((name, shown["plan"][name]) for name in ("name", "model", "recent") if shown["plan"][name]),
-            ]
-        ),
+        table([(each["month"], f"{each['chosen']:,}", "█" * (40 * each["chosen"] // most)) for each in timeline]),
+        table([("stage", shown["stage"]), *planned]),
         *(f"[{label}]\n{text}" for label, text in shown.get("blocks", {}).items() if text),
         table([("ok" if each["ok"] else "NOT YET", each["detail"]) for each in shown.get("checks", ())]),
         shown["problem"],
@@ -220,13 +212,11 @@ def choose(house: HouseClient, arguments: Namespace) -> None:
 def memories(house: HouseClient, arguments: Namespace) -> None:
     """List the saved memories, instructions and notes, and say which belong."""
     move_in = MoveIn(arguments.move_in, house.home.root)
-    changes = [
-        (numbers, chosen)
-        for numbers, chosen in ((arguments.leave, False), (arguments.keep, True))
-        if numbers is not None
-    ]
+    changes = ((arguments.leave, False), (arguments.keep, True))
+    # A flag with no numbers goes first, so that the other can make exceptions to it.
     for numbers, chosen in sorted(changes, key=lambda change: bool(change[0])):
-        move_in.choose_memories(numbers or None, chosen)
+        if numbers is not None:
+            move_in.choose_memories(numbers or None, chosen)
     found = move_in.show().get("saved_memories", [])
     rows = [
         (each["number"], "keep" if each["chosen"] else "leave", each["title"][:40], " ".join(each["text"].split())[:80])
@@ -237,9 +227,8 @@ def memories(house: HouseClient, arguments: Namespace) -> None:
 
 def plan(house: HouseClient, arguments: Namespace) -> None:
     """Set the name, identity blocks, model and recent part."""
-    report(
-        arguments.json, MoveIn(arguments.move_in, house.home.root).plan(**given(arguments, _PLAN)), "The plan is saved."
-    )
+    planned = MoveIn(arguments.move_in, house.home.root).plan(**given(arguments, _PLAN))
+    report(arguments.json, planned, "The plan is saved.")
 
 
 def draft(house: HouseClient, arguments: Namespace) -> None:
@@ -252,9 +241,8 @@ def draft(house: HouseClient, arguments: Namespace) -> None:
 def rehearse(house: HouseClient, arguments: Namespace) -> None:
     """Say something to a test copy. None of it reaches the real resident."""
     with ProgressLine(only_on_a_terminal=True) as progress:
-        reply = MoveIn(arguments.move_in, house.home.root, progress).rehearse(
-            text_or_input(arguments.text), arguments.afresh
-        )
+        move_in = MoveIn(arguments.move_in, house.home.root, progress)
+        reply = move_in.rehearse(text_or_input(arguments.text), arguments.afresh)
     report(arguments.json, {"text": reply}, reply)
 
 

@@ -5,8 +5,7 @@ import shlex
 import shutil
 from argparse import Namespace
 
-from hearth.cli.commands import Commands
-from hearth.cli.models import accept_key, given_key
+from hearth.cli.commands import Commands, accept_key, given_key
 from hearth.cli.terminal import report, table
 from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid

@@ -3,8 +3,7 @@
 from argparse import Namespace
 from pathlib import Path
 
-from hearth.cli.commands import Commands, given
-from hearth.cli.models import accept_key, given_key
+from hearth.cli.commands import Commands, accept_key, given, given_key
 from hearth.cli.terminal import report, table, wait_for, write_new
 from hearth.client.house import HouseClient
 

@@ -2,8 +2,7 @@
 
 from argparse import BooleanOptionalAction, Namespace
 
-from hearth.cli.commands import Commands, given
-from hearth.cli.models import accept_key, given_key
+from hearth.cli.commands import Commands, accept_key, given, given_key
 from hearth.cli.terminal import aside, report, table
 from hearth.client.house import HouseClient
 from hearth.house.errors import Invalid
@@ -11,7 +10,8 @@ from hearth.house.errors import Invalid
 
 def declare(commands: Commands) -> None:
     group = commands.group("telegram", "Talking through a Telegram bot.")
-    accept_key(parser := group.add("connect", connect))
+    parser = group.add("connect", connect)
+    accept_key(parser)
     parser.add_argument("--url", help="a Bot API server of your own")
     group.add("pair", pair, "name")
     group.add("list", list_accounts)
@@ -45,13 +45,17 @@ def pair(house: HouseClient, arguments: Namespace) -> None:
 def list_accounts(house: HouseClient, arguments: Namespace) -> None:
     """List the paired accounts."""
     accounts = house.ask("GET", "/telegram/accounts")
-    rows = [(each["id"], each["name"], each["resident"] or "", "gets letters" * each["letters"]) for each in accounts]
+    rows = [
+        (each["id"], each["name"], each["resident"] or "", "gets letters" if each["letters"] else "")
+        for each in accounts
+    ]
     report(arguments.json, accounts, table(rows, "None is paired."))
 
 
 def change_account(house: HouseClient, arguments: Namespace) -> None:
     """Choose whom an account talks with, and whether it gets your letters."""
-    house.ask("PATCH", "/telegram/accounts", change := given(arguments, ("account", "resident", "letters")))
+    change = given(arguments, ("account", "resident", "letters"))
+    house.ask("PATCH", "/telegram/accounts", change)
     report(arguments.json, change, "Saved.")
 
 
@@ -84,7 +88,7 @@ def close_line(house: HouseClient, arguments: Namespace) -> None:
 def list_robots(house: HouseClient, arguments: Namespace) -> None:
     """List the robots that have knocked."""
     robots = house.ask("GET", "/robots")
-    rows = [(each["id"], each["resident"] or "waiting for you", "awake" * each["awake"]) for each in robots]
+    rows = [(each["id"], each["resident"] or "waiting for you", "awake" if each["awake"] else "") for each in robots]
     report(arguments.json, robots, table(rows, "None has knocked."))
 
 

@@ -33,18 +33,16 @@ def status(house: HouseClient, arguments: Namespace) -> None:
     glances = house.ask("GET", "/status")
     rows = [
         (
-            *(
-                each["name"],
-                each["state"],
-                each["model"],
-                "?" if each["fullness"] is None else f"{each['fullness']:.0%}",
-            ),
+            each["name"],
+            each["state"],
+            each["model"],
+            "?" if each["fullness"] is None else f"{each['fullness']:.0%}",
             *(each[name][:10] if each[name] else "never" for name in ("last_talked", "last_backup")),
             each["this_month"]["in_words"],
         )
         for each in glances
     ]
-    heading = [("", "", "model", "window", "talked", "backed up", "this month")] * bool(rows)
+    heading = [("", "", "model", "window", "talked", "backed up", "this month")] if rows else []
     needs = [f"{each['name']}: {need}" for each in glances for need in each["needs"]]
     report(arguments.json, glances, "\n".join([*needs, table(heading + rows, "Nobody lives here yet.")]))
 

@@ -43,7 +43,8 @@ def read(
 
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             files.append(asyncio.run(LiveLetta(**letta).fetch(folder, progress)))
-        for found in (reading := Reading(list(dict.fromkeys(files)), source, stack, progress)):
+        reading = Reading(list(dict.fromkeys(files)), source, stack, progress)
+        for found in reading:
             if listing and isinstance(found, Chat):
                 about = {name: getattr(found, name) for name in ("id", "title", "project", "gpt")}
                 listed.append({**about, "messages": len(found.said), "last": found.said[-1].time})

@@ -55,6 +55,12 @@ def test_a_reply_cannot_steer_the_terminal(house, model, resident):
     assert "\x1b" not in house.run("say", resident, "hello").stdout + house.run("history", resident).stdout
 
 
+def test_history_says_which_messages_are_forgotten(house, resident):
+    house.say(resident, "A secret")
+    house.ask("POST", "/forget", {"messages": [house.history(resident)[0]["id"]], "confirm": resident}, name=resident)
+    assert "(forgotten)" in house.run("history", resident).stdout
+
+
 def test_ctrl_c_stops_the_reply(house, model, resident, gate):
     model.will(["Once", gate])
     command = [*house.program, "--home", str(house.home), "say", resident, "hello"]
