@@ -11,7 +11,7 @@ from hearth.backup.off_site import as_meant, signed_in_from_environment, tidy_lo
 from hearth.backup.restic import Damaged, Place, Repository, opened
 from hearth.backup.restoring import choose, in_words, repository_in, require_empty, restore
 from hearth.house.clock import day_in_words
-from hearth.house.errors import HearthError, NotFound
+from hearth.house.errors import NotFound
 from hearth.house.paths import Home, find_cache
 from hearth.house.progress import Progress
 
@@ -39,9 +39,10 @@ async def restore_by_hand(
         try:
             snapshot = choose(await repository.snapshots(passing_over_damage=bool(wanted)), wanted)
             contents = await restore(repository, snapshot, home, progress)
-        except HearthError as error:
-            remedy = "Try --mend, the other copy, or an earlier backup from --list with --backup ID."
-            raise (error.adding(remedy) if isinstance(error, Damaged) else error) from None
+        except Damaged as error:
+            raise error.adding(
+                "Try --mend, the other copy, or an earlier backup from --list with --backup ID."
+            ) from None
     if not contents:
         return f"A restore into {home.root} had been cut short, and is now finished. Start the house with `hearth up`."
     taken = snapshot.time.astimezone()

@@ -13,7 +13,12 @@ class HearthError(Exception):
     status = 500
 
     def adding(self, sentence: str) -> Self:
-        return type(self).__new__(type(self), f"{self} {sentence}")  # some kinds add words of their own in __init__
+        return self.reworded(f"{self} {sentence}")
+
+    def reworded(self, message: str) -> Self:
+        error = type(self).__new__(type(self), message)  # not through __init__, where some kinds add words of their own
+        vars(error).update(vars(self))
+        return error
 
 
 class Invalid(HearthError):

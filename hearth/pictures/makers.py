@@ -201,7 +201,7 @@ async def _order(
             async with client, asyncio.timeout(maker.patience):
                 yield Order(maker, client, key, prompt, shape, seed, progress)
     except HearthError as error:
-        raise HearthError.__new__(type(error), f"The picture maker {name} {error}") from None
+        raise error.reworded(f"The picture maker {name} {error}") from None
 
 
 def _checkpoint(typed: str, found: list[str]) -> str:
