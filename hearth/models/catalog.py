@@ -1,6 +1,7 @@
 """The models that the Steward has added. Each is tested before it is kept."""
 
 import asyncio
+import re
 from pathlib import Path
 
 import sqlalchemy as sa
@@ -25,6 +26,8 @@ from hearth.models.protocols.base import Offer
 from hearth.models.providers import BUILT_IN, PROVIDERS, find_provider, is_local, require_safe_for_key
 from hearth.models.spending import price_the_past
 
+_KEY_PATTERN = r"^[!-~]*$"
+
 
 class ModelRequest(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
@@ -32,7 +35,7 @@ class ModelRequest(BaseModel):
     provider: str = "compatible"
     url: str | None = None
     model: str | None = None
-    key: str | None = Field(None, repr=False, pattern=r"^[!-~]*$")
+    key: str | None = Field(None, repr=False, pattern=_KEY_PATTERN)
     context: int | None = Field(None, ge=SMALLEST_WINDOW, le=10**8)
     builtin: str | None = None
 
@@ -108,9 +111,13 @@ class Catalog:
         return " ".join([f"{name} is ready. It runs {place}, with a window of {model.window:,} tokens.", *notes])
 
     async def replace_key(self, model: Model, key: str, by: str) -> None:
-        key = ModelRequest(key=key).key or ""
-        if not key or model.provider == BUILT_IN:
-            raise Invalid("A built-in model needs no key." if key else "Give the new key.")
+        if model.provider == BUILT_IN:
+            raise Invalid("A built-in model needs no key.")
+        if not (key := key.strip()):
+            raise Invalid("Give the new key.")
+        if not re.fullmatch(_KEY_PATTERN, key):
+            raise Invalid("That is not a key: it has a space or an unusual character in it. Copy it again.")
+        require_safe_for_key(model.url, key)
         await try_out(self._gateway, model, key)
         self._store_key(model, key)
         self._changes.note(by, f"Replaced the key of the model {model.name}")

@@ -77,6 +77,22 @@ def test_a_model_in_use_cannot_be_removed_and_a_removed_one_takes_its_key_along(
     assert "spare-key" not in (house.home / "secrets.toml").read_text()
 
 
+def test_a_new_key_that_is_mistyped_or_would_travel_in_the_open_is_neither_sent_nor_logged(house, model):
+    name, _ = house.add_model(url=model.url)
+    model.requests.clear()
+    with pytest.raises(HearthError, match="not a key"):
+        house.ask("PUT", "/models/key", {"key": "Bearer pasted-key"}, name=name)
+    # This spelling of the same server's address does not count as the Steward's own network.
+    house.query("UPDATE models SET url = replace(url, '127.0.0.1', '127.1') WHERE name = ?", name)
+    try:
+        with pytest.raises(HearthError, match="not encrypted"):
+            house.ask("PUT", "/models/key", {"key": "pasted-key"}, name=name)
+    finally:
+        house.ask("DELETE", "/models", name=name)
+    assert model.requests == []
+    assert "pasted-key" not in (house.home / "logs/house.log").read_text()
+
+
 @pytest.mark.parametrize("provider", [(), ("--provider", "openai")])
 def test_a_providers_usual_key_is_not_sent_to_another_address(house, model, provider):
     done = house.run("model", "add", unique("m"), *provider, "--url", model.url, OPENAI_API_KEY="sk-not-for-you")
