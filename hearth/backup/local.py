@@ -21,6 +21,10 @@ from hearth.runtime.workers import run_worker
 _SET_ASIDE = "damaged-"
 
 
+def holds_files(folder: Path) -> bool:
+    return any(each.name != "lost+found" for each in folder.glob("*"))
+
+
 @dataclass
 class LocalBackups:
     home: Home
@@ -52,8 +56,7 @@ class LocalBackups:
             raise Invalid(
                 "That is an encrypted copy’s folder, and local backups, which hold the keys, are not encrypted."
             )
-        others = {each.name for each in folder.glob("*")} - {"lost+found"}
-        if others and GUIDE not in others and folder != self.home.backups:
+        if holds_files(folder) and not (folder / GUIDE).exists() and folder != self.home.backups:
             raise Invalid(f"{folder} holds other files. Choose an empty or new folder, such as {folder / 'hearth'}.")
 
     def furnish(self, folder: Path) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict, Field
 
 from hearth.backup.contents import GUIDE
-from hearth.backup.local import LocalBackups
+from hearth.backup.local import LocalBackups, holds_files
 from hearth.backup.restic import Place, Repository, opened
 from hearth.house.changes import ChangeLog, read_back, require_confirmation
 from hearth.house.errors import Conflict, Invalid, NotFound, Refused
@@ -110,7 +110,7 @@ class OffSite:
             folder = Path(location)
             if any(folder.is_relative_to(each) for each in (self.local.home.root, self.local.folder)):
                 raise Invalid("An off-site copy cannot lie in the home, or among the local backups.")
-            if any(folder.glob("[!l]*")) and not (folder / "config").exists():
+            if holds_files(folder) and not (folder / "config").exists():
                 raise Invalid(f"{folder} holds other files. Choose an empty or new folder.")
         return location
 

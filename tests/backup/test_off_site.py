@@ -59,8 +59,10 @@ def test_local_backups_are_never_put_in_an_encrypted_copy(kept, tmp_path):
     assert "encrypted copy’s folder" in kept.run("backup", "place", str(tmp_path)).stderr
 
 
-def test_a_place_that_is_unsafe_or_mistyped_is_refused_before_anything_is_done(kept):
+def test_a_place_that_is_unsafe_or_mistyped_is_refused_before_anything_is_done(kept, tmp_path):
+    (tmp_path / "letters.txt").touch()
     for location, cause in {
+        str(tmp_path): "holds other files",
         "s3:http://127.0.0.1/bucket": "needs an access key",
         "nas:/backups": "Give a full path",
         "rest:https://me:secret@127.0.0.1/": "no password in it",
