@@ -2,8 +2,8 @@
 
 import asyncio
 import shutil
-from collections.abc import Awaitable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Iterator
+from contextlib import asynccontextmanager, contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import TypeVar
@@ -31,23 +31,21 @@ class Backups:
         self._clock, self._home = local.clock, local.home
         self._ledger = Ledger.read(self._home.backup_ledger, self._clock())
         self._working = asyncio.Lock()
+        self._follow_places()
 
     @property
     def copies(self) -> dict[str, Copy]:
-        """What was done in another place says nothing about this one."""
-        places = {"local": str(self.local.folder), "off_site": self.off_site.in_use and self.off_site.location}
-        for name, place in places.items():
-            if place and (copy := getattr(self._ledger, name)).place != place:
-                since = self._clock() if copy.place or name == "off_site" else copy.since
-                setattr(self._ledger, name, Copy(place=place, since=since))
-        return {name.replace("_", "-"): getattr(self._ledger, name) for name, place in places.items() if place}
+        copies = {"local": self._ledger.local}
+        if self.off_site.in_use:
+            copies["off-site"] = self._ledger.off_site
+        return copies
 
     @property
     def busy(self) -> bool:
         return self._working.locked()
 
     async def run(self, progress: Progress) -> str:
-        async with self._working:
+        async with self._at_work():
             said = await self._back_up(progress)
             if self.off_site.in_use:
                 try:
@@ -58,14 +56,14 @@ class Backups:
         return said
 
     async def catch_up_off_site(self, progress: Progress) -> str:
-        async with self._working:
+        async with self._at_work():
             await self._copy_off_site(progress)
         return f"The newest backup is now also at {self.off_site.location}."
 
     async def drill(self, progress: Progress) -> str:
         """One copy's failure does not spare the other its drill."""
         outcomes, failed = [], False
-        async with self._working:
+        async with self._at_work():
             for name, copy in self.copies.items():
                 try:
                     outcomes.append(f"The {name} backup restores: {await self._drill(name, copy, progress)}")
@@ -77,24 +75,29 @@ class Backups:
         return " ".join(outcomes)
 
     async def move(self, typed: str, by: str, progress: Progress) -> str:
-        """Empty is the usual place."""
-        given = Path(typed.strip()).expanduser() if typed.strip() else self._home.backups
-        self.local.require_usable(given)
-        async with self._working:
-            before, folder = self.local.folder, given if given == self._home.backups else given.resolve()
+        folder = self.local.folder_meant(typed)
+        async with self._at_work():
+            before = self.local.folder
             self.local.furnish(folder)
             self.local.settings.change("backups", {"place": None if folder == self._home.backups else str(folder)})
             read_back("The place for backups", folder, self.local.folder)
             self.off_site.changes.note(by, "Moved the backups", None, {"place": str(before)}, {"place": str(folder)})
-            left = f" Earlier backups stay at {before} until you delete them." * (before != folder and before.exists())
-            return await self._back_up(progress) + left
+            self._follow_places()
+            said = await self._back_up(progress)
+        if before != folder and before.exists():
+            said += f" Earlier backups stay at {before} until you delete them."
+        return said
 
     async def add_off_site(self, new: NewOffSite, by: str, progress: Progress) -> str:
-        async with self._working:
+        async with self._at_work():
             self.off_site.require_addable(new)
             await self._back_up(progress)
             await _bounded(self.off_site.add(new, by, progress), timedelta(minutes=2))
         return "It can be reached. Nothing is copied there until you confirm that the recovery sheet is kept elsewhere."
+
+    def confirm_off_site(self, passphrase: str, by: str) -> None:
+        self.off_site.confirm(passphrase, by)
+        self._follow_places()
 
     def only_on_this_disk(self) -> bool:
         places = [Path(each.place) for each in self.copies.values() if each.backup.succeeded]
@@ -119,16 +122,12 @@ class Backups:
     async def check(self) -> list[Finding]:
         found = {each.part: each for each in self.troubles()}
         for name, copy in self.copies.items():
-            made, proven = (
-                f"{span_in_words(self._clock() - each.succeeded)} ago" if each.succeeded else "not yet"
-                for each in (copy.backup, copy.drill)
-            )
-            remarks = " Nightly backups are off." * (not self.local.settings.current.backups.nightly)
+            detail = f"Made: {self._how_long_ago(copy.backup)}. Proven: {self._how_long_ago(copy.drill)}."
+            if not self.local.settings.current.backups.nightly:
+                detail += " Nightly backups are off."
             if name == "local" and copy.backup.succeeded and self.only_on_this_disk():
-                remarks += " The only copy is on the same disk as the home."
-            found.setdefault(
-                f"{name} backup", Finding(f"{name} backup", True, f"Made: {made}. Proven: {proven}.{remarks}")
-            )
+                detail += " The only copy is on the same disk as the home."
+            found.setdefault(f"{name} backup", Finding(f"{name} backup", True, detail))
         for folder in await asyncio.to_thread(lambda: self.local.set_aside):
             detail = "The local backups were found damaged or gone, so they were begun afresh. The disk may be failing."
             found["older backups"] = Finding(
@@ -138,6 +137,19 @@ class Backups:
             detail = "Nothing is copied off-site until you confirm that the recovery sheet is kept elsewhere."
             found["off-site backup"] = Finding("off-site backup", False, detail, "See Backups in the console.")
         return list(found.values())
+
+    def _how_long_ago(self, attempts: Attempts) -> str:
+        return f"{span_in_words(self._clock() - attempts.succeeded)} ago" if attempts.succeeded else "not yet"
+
+    def _follow_places(self) -> None:
+        off_site = self.off_site.location if self.off_site.in_use else None
+        self._ledger.follow(str(self.local.folder), off_site, self._clock())
+
+    @asynccontextmanager
+    async def _at_work(self) -> AsyncIterator[None]:
+        async with self._working:
+            self._follow_places()  # one may have been changed by hand, in hearth.toml
+            yield
 
     async def _back_up(self, progress: Progress) -> str:
         copy = self.copies["local"]
@@ -197,7 +209,8 @@ class Backups:
         try:
             yield
         except Exception as error:
-            attempts.tried, attempts.trouble = began, str(explained := explain(error))
+            explained = explain(error)
+            attempts.tried, attempts.trouble = began, str(explained)
             raise explained from error
         else:
             attempts.tried, attempts.succeeded, attempts.trouble = began, began, None

@@ -35,6 +35,14 @@ class Ledger(BaseModel):
         (ledger := cls(local=Copy(since=now), off_site=Copy(since=now))).write(file)
         return ledger
 
+    def follow(self, local: str, off_site: str | None, now: datetime) -> None:
+        """What was done in another place says nothing about this one."""
+        if self.local.place != local:
+            # A home has wanted a local backup from its first day, even before it had a place for one.
+            self.local = Copy(place=local, since=now if self.local.place else self.local.since)
+        if off_site and self.off_site.place != off_site:
+            self.off_site = Copy(place=off_site, since=now)
+
     def write(self, file: Path) -> None:
         with suppress(OSError):  # a full disk is just what the house must still be able to report
             write_atomically(file, self.model_dump_json(indent=1))

@@ -44,9 +44,14 @@ class LocalBackups:
     def opened(self, progress: Progress) -> AbstractAsyncContextManager[Repository]:
         return opened(Place(str(repository_in(self.folder))), self.cache, self.home.scratch, progress)
 
-    def require_usable(self, folder: Path) -> None:
+    def folder_meant(self, typed: str) -> Path:
+        """Empty is the usual place."""
+        folder = Path(typed.strip() or self.home.backups).expanduser()
         if not folder.is_absolute():
             raise Invalid("Give the full path of a folder.")
+        return folder if folder == self.home.backups else folder.resolve()
+
+    def _require_usable(self, folder: Path) -> None:
         if folder != self.home.backups and (
             folder.is_relative_to(self.home.root) or self.home.root.is_relative_to(folder)
         ):
@@ -60,7 +65,7 @@ class LocalBackups:
             raise Invalid(f"{folder} holds other files. Choose an empty or new folder, such as {folder / 'hearth'}.")
 
     def furnish(self, folder: Path) -> None:
-        self.require_usable(folder)
+        self._require_usable(folder)
         folder.mkdir(0o700, exist_ok=True)
         folder.chmod(0o700)
         if folder.stat().st_mode & 0o077:

@@ -53,7 +53,7 @@ async def add_off_site(hearth: House, new: NewOffSite) -> Answer:
 
 @router.post("/off-site/confirm")
 async def confirm(hearth: House, passphrase: Text) -> Answer:
-    hearth.backups.off_site.confirm(passphrase, steward_name(hearth))
+    hearth.backups.confirm_off_site(passphrase, steward_name(hearth))
     return await run(hearth)
 
 

@@ -50,8 +50,8 @@ async def sheet(hearth: House) -> str:
 
 @router.post("/off-site/confirm")
 async def confirm(hearth: House, passphrase: Text) -> Response:
-    hearth.backups.off_site.confirm(passphrase, by_command(hearth))
-    return lines(job_lines(hearth.jobs.start("Backing up", hearth.backups.run)))
+    hearth.backups.confirm_off_site(passphrase, by_command(hearth))
+    return await run(hearth)
 
 
 @router.delete("/off-site")
