@@ -54,17 +54,7 @@ async def restore_by_hand(
 
 @asynccontextmanager
 async def _reached(source: str, passphrase: Callable[[], str], progress: Progress) -> AsyncIterator[Repository]:
-    folder = Path(source).expanduser().resolve()
-    if ":" in source and not folder.exists() and not source.startswith("/"):
-        location = tidy_location(source)
-    elif found := [
-        each
-        for each in (repository_in(folder), repository_in(Home(folder).backups), folder)
-        if (each / "keys").is_dir()
-    ]:
-        location = str(found[0])
-    else:
-        raise NotFound(f"There are no backups at {folder}.")
+    location = _location_of(source)
     place = Place(location, "", signed_in_from_environment(location))
     async with opened(place, find_cache(), None, progress) as repository:
         if location.startswith("/") and not (Path(location) / "config").exists():
@@ -72,6 +62,17 @@ async def _reached(source: str, passphrase: Callable[[], str], progress: Progres
         if not await _needs_no_passphrase(repository):
             repository.place = replace(place, passphrase=as_meant(passphrase()))
         yield repository
+
+
+def _location_of(source: str) -> str:
+    """A server, or a folder: that of the local backups, a whole home, or a repository itself."""
+    folder = Path(source).expanduser().resolve()
+    if ":" in source and not folder.exists() and not source.startswith("/"):
+        return tidy_location(source)
+    for candidate in (repository_in(folder), repository_in(Home(folder).backups), folder):
+        if (candidate / "keys").is_dir():
+            return str(candidate)
+    raise NotFound(f"There are no backups at {folder}.")
 
 
 async def _needs_no_passphrase(repository: Repository) -> bool:

@@ -39,7 +39,8 @@ class NewOffSite(BaseModel):
 
 
 def tidy_location(typed: str) -> str:
-    kind, colon, rest = (typed := typed.strip()).partition(":")
+    typed = typed.strip()
+    kind, colon, rest = typed.partition(":")
     if colon and kind.lower() in ("sftp", *SIGN_IN) and re.fullmatch(r"[^-\x00-\x1f][^\x00-\x1f]*", rest):
         return f"{kind.lower()}:{rest}"
     if typed.startswith(("/", "~/")):
@@ -82,10 +83,10 @@ class OffSite:
         ):
             try:
                 is_there = await repository.exists()
-            except Refused as error:
-                raise (
-                    error if new.passphrase else Conflict("There are backups there already. Give their passphrase.")
-                ) from None
+            except Refused:
+                if new.passphrase:
+                    raise
+                raise Conflict("There are backups there already. Give their passphrase.") from None
             # Kept first, so that no repository is ever made whose passphrase nobody has.
             self.secrets.change("off_site", {"passphrase": passphrase, "user": new.user, "secret": new.secret})
             if not is_there:
@@ -97,7 +98,8 @@ class OffSite:
     def require_addable(self, new: NewOffSite) -> str:
         if self.location:
             raise Conflict(f"There is an off-site copy at {self.location} already. Remove that one first.")
-        kind, _, address = (location := tidy_location(new.location)).partition(":")
+        location = tidy_location(new.location)
+        kind, _, address = location.partition(":")
         if kind == "rest" or (kind == "s3" and "://" in address):
             require_safe_for_key(address, new.secret)
         if (new.user or new.secret) and kind not in SIGN_IN:
@@ -137,15 +139,12 @@ class OffSite:
         place = self._place()
         exports = [f"export {name}={shlex.quote(value)}" for name, value in place.variables.items()]
         ssh = "\nThat computer must be able to sign in to the server with ssh and no password; give it a new key.\n"
-        return (
-            (shipped("backups") / "recovery-sheet.txt")
-            .read_text()
-            .format(
-                location=place.location,
-                passphrase=place.passphrase,
-                commands="\n    ".join([*exports, f"hearth restore --from {shlex.quote(place.location)}"]),
-                remarks=ssh * place.location.startswith("sftp:"),
-            )
+        template = (shipped("backups") / "recovery-sheet.txt").read_text()
+        return template.format(
+            location=place.location,
+            passphrase=place.passphrase,
+            commands="\n    ".join([*exports, f"hearth restore --from {shlex.quote(place.location)}"]),
+            remarks=ssh if place.location.startswith("sftp:") else "",
         )
 
     def _place(self) -> Place:

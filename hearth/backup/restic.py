@@ -78,7 +78,7 @@ class Repository:
         await self._run("copy", *source._as_source(), snapshot)
 
     async def check(self, every_byte: bool = True) -> None:
-        await self._run("check", *["--read-data"] * every_byte)
+        await self._run("check", *(["--read-data"] if every_byte else []))
 
     async def thin_out(self, house: str) -> None:
         """Call it only after a check of every byte, so that what stays is known to be good."""
@@ -134,7 +134,8 @@ class Repository:
         environment |= {"RESTIC_CACHE_DIR": self.scratch, "TMPDIR": self.scratch, **self.place.variables}
         environment["GOMAXPROCS"] = str(max(1, (os.cpu_count() or 1) // 2))  # the rest is for whoever is talking
         options = ["--json", "--option=sftp.args=-oBatchMode=yes -oConnectTimeout=20 -oServerAliveInterval=60"]
-        options += ["--insecure-no-password"] * (not self.place.passphrase)
+        if not self.place.passphrase:
+            options.append("--insecure-no-password")
         command = Command([self.program, *options, *arguments], environment, folder)
         process = await command.spawn(PIPE, PIPE)
         try:

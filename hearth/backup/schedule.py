@@ -22,19 +22,18 @@ class Timing(BaseModel):
 
 
 def what_is_due(copies: Mapping[str, Copy], now: datetime, hour: int, zone: ZoneInfo) -> Work | None:
-    local, night = copies["local"], now.astimezone(zone).replace(hour=hour, minute=0, second=0, microsecond=0, fold=0)
+    local, off_site = copies["local"], copies.get("off-site")
+    night = now.astimezone(zone).replace(hour=hour, minute=0, second=0, microsecond=0, fold=0)
     last_night = night if night.timestamp() <= now.timestamp() else night - timedelta(days=1)
 
     def rested(attempts: Attempts, pause: timedelta = _RETRY) -> bool:
         return not attempts.tried or not timedelta() <= now - attempts.tried < pause  # or the clock was put back
 
-    if not last_night <= (local.backup.succeeded or local.since) <= now or local.backup.trouble:
-        return "backup" if not local.backup.trouble or rested(local.backup) else None
-    if (
-        (there := copies.get("off-site"))
-        and there.snapshot != local.snapshot
-        and (not there.backup.trouble or rested(there.backup))
-    ):
+    if local.backup.trouble:
+        return "backup" if rested(local.backup) else None
+    if not last_night <= (local.backup.succeeded or local.since) <= now:
+        return "backup"
+    if off_site and off_site.snapshot != local.snapshot and (not off_site.backup.trouble or rested(off_site.backup)):
         return "off-site"
     for copy in copies.values():
         # The first drill waits for a night, so as not to follow at once a backup that was made by hand.
