@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from hearth.hands.run import Ending, HandsRun
-from hearth.hands.work import too_full
-from hearth.hands.workroom import MOST_FILES, Survey, make_safe, survey
+from hearth.hands.workroom import MOST_FILES, Survey, make_safe, survey, too_full
 from hearth.house.clock import counted
 from hearth.house.text import brief
 from hearth.record.tables import Tiding
@@ -33,7 +32,7 @@ class Aftermath:
         rooms, cap = self.residents.roster.rooms(resident), self.residents.settings.current.hands.workroom_mb
         await make_safe(rooms, [])
         found = await asyncio.to_thread(survey, rooms)
-        if _is_over(found, cap) and run.ending is Ending.DONE:
+        if found.is_over(cap) and run.ending is Ending.DONE:
             run.ending, run.outcome = Ending.OVER_A_LIMIT, f"It finished, but {too_full(cap)}."
         removed: dict[str, str] = {}
         # A survey stops counting at twice the limit, so a flood of files takes several.
@@ -46,7 +45,8 @@ class Aftermath:
             removed |= doomed
             found = await asyncio.to_thread(survey, rooms)
         run.remarks += [f"The house removed {brief(path, 120)}: {why}." for path, why in list(removed.items())[:_NAMED]]
-        run.remarks += [f"It removed {counted(len(removed) - _NAMED, 'more file')}."] * (len(removed) > _NAMED)
+        if len(removed) > _NAMED:
+            run.remarks += [f"It removed {counted(len(removed) - _NAMED, 'more file')}."]
         changes = found.changes_since(before)
         run.changes = {
             how: {"paths": paths[:_PATHS_KEPT], "count": len(paths)} for how, paths in changes.items() if paths
@@ -84,10 +84,6 @@ class Aftermath:
                 session.merge(run)
 
 
-def _is_over(found: Survey, megabytes: int) -> bool:
-    return found.size > megabytes * 10**6 or found.count > MOST_FILES
-
-
 def _excess(found: Survey, before: dict[str, object], megabytes: int) -> dict[str, str]:
     """The largest of the files that this run added, until the rest fit. Nothing that was there before is touched."""
     if before.keys() - found.files.keys():  # a new file may be an old one, moved
@@ -96,5 +92,7 @@ def _excess(found: Survey, before: dict[str, object], megabytes: int) -> dict[st
     for path in sorted(found.files.keys() - before.keys(), key=lambda path: -found.files[path][0]):
         if size <= megabytes * 10**6 and count <= MOST_FILES:
             break
-        doomed[path], size, count = "there was no room for it", size - found.files[path][0], count - 1
+        doomed[path] = "there was no room for it"
+        size -= found.files[path][0]
+        count -= 1
     return doomed

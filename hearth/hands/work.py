@@ -17,7 +17,7 @@ from hearth.hands.cage import exit_code
 from hearth.hands.door import Door
 from hearth.hands.limits import Limits
 from hearth.hands.run import Ending
-from hearth.hands.workroom import MOST_FILES, survey
+from hearth.hands.workroom import survey, too_full
 from hearth.house.clock import counted
 from hearth.house.errors import TooOften
 from hearth.models.gateway import Gateway, Permit
@@ -63,10 +63,9 @@ class Work:
                         return Ending.FAILED, str(cage.failure(words or f"Letta Code ended with code {code}"))
             if self.transcript.result is None:
                 return Ending.FAILED, "Letta Code ended without a result."
-            return (
-                Ending.DONE,
-                "It finished." + " Its last reply was cut short by the length limit." * self.permit.reading.cut_short,
-            )
+            if self.permit.reading.cut_short:
+                return Ending.DONE, "It finished. Its last reply was cut short by the length limit."
+            return Ending.DONE, "It finished."
         finally:
             address.unlink()
             with anyio.CancelScope(shield=True):
@@ -111,7 +110,7 @@ class Work:
         while True:
             began = time.monotonic()
             found = await asyncio.to_thread(survey, self.rooms)
-            if found.size > self.limits.wanted.workroom_mb * 10**6 or found.count > MOST_FILES:
+            if found.is_over(self.limits.wanted.workroom_mb):
                 return too_full(self.limits.wanted.workroom_mb)
             if found.hidden:
                 return "it made a folder that the house cannot measure"
@@ -131,7 +130,3 @@ class Work:
         while self._printed <= self.limits.wanted.output_mb * 10**6 and (piece := await errors.read(2**16)):
             self._printed += len(piece)
             self._errors = (self._errors + piece)[-2000:]
-
-
-def too_full(megabytes: int) -> str:
-    return f"the workroom and mailbox held more than {megabytes:,} MB or {MOST_FILES:,} files"

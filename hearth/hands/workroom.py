@@ -28,6 +28,9 @@ class Survey:
     hidden: bool = False
     """Some of it could not be measured."""
 
+    def is_over(self, megabytes: int) -> bool:
+        return self.size > megabytes * 10**6 or self.count > MOST_FILES
+
     def changes_since(self, before: dict[str, tuple[int, int]]) -> dict[str, list[str]]:
         return {
             "added": sorted(storable(each) for each in self.files.keys() - before.keys()),
@@ -55,11 +58,14 @@ def survey(rooms: Path) -> Survey:
     return found
 
 
+def too_full(megabytes: int) -> str:
+    return f"the workroom and mailbox held more than {megabytes:,} MB or {MOST_FILES:,} files"
+
+
 async def make_safe(rooms: Path, unsafe: list[str]) -> None:
     """Coreutils do this at any depth, and follow no link."""
-    await Command(["chmod", "-R", "u+rwX,go-rwx,ug-s", "--", *WRITABLE], BARE_ENVIRONMENT, rooms).run(
-        "reach the workroom"
-    )
+    chmod = Command(["chmod", "-R", "u+rwX,go-rwx,ug-s", "--", *WRITABLE], BARE_ENVIRONMENT, rooms)
+    await chmod.run("reach the workroom")
     if unsafe:
         names = b"\0".join(map(os.fsencode, unsafe))
         await Command(["xargs", "-0", "rm", "-rf", "--"], BARE_ENVIRONMENT, rooms).run("clear the workroom", names)
