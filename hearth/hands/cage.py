@@ -28,6 +28,7 @@ _ISOLATION = (
     "--cap-drop",
     "ALL",
 )
+_IDENTITY = ("--hostname", "hearth", "--uid", "1000", "--gid", "1000")
 _SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/etc/alternatives", "/etc/ld.so.cache")
 _SCRATCH = ("/tmp", "/dev/shm", "/home/resident")
 _SCRATCH_BYTES = 256 * 2**20
@@ -65,9 +66,8 @@ class Cage:
         self, argv: Sequence[str], given: bytes, limits: Limits, scratch: Path
     ) -> AsyncIterator[asyncio.subprocess.Process]:
         """When the block ends, nothing that was started in the cage is left."""
-        (plan := scratch / "plan.json").write_text(
-            json.dumps(self._plan(argv) | {"largest_file": limits.wanted.workroom_mb * 10**6})
-        )
+        plan = scratch / "plan.json"
+        plan.write_text(json.dumps(self._plan(argv) | {"largest_file": limits.wanted.workroom_mb * 10**6}))
         environment = BARE_ENVIRONMENT | {name: os.environ[name] for name in _FOR_SYSTEMD if name in os.environ}
         command = Command([*limits.prefix, sys.executable, "-I", "-S", launcher.__file__, plan], environment)
         process = await command.spawn(PIPE, PIPE, PIPE)
@@ -88,44 +88,33 @@ class Cage:
     def failure(self, last_words: str) -> HearthError:
         words = brief(last_words[-600:], 600).rstrip(".") or "it gave no reason"
         refused = "bwrap:" in words and any(each in words for each in ("namespace", "uid map", "RTM_NEWADDR"))
-        remedy = f" {_NO_NAMESPACES.format(bwrap=self.programs / 'bin/bwrap')}" * refused
+        remedy = f" {_NO_NAMESPACES.format(bwrap=self.programs / 'bin/bwrap')}" if refused else ""
         return Unavailable(f"The cage did not work: {words}.{remedy}")
 
     def _plan(self, argv: Sequence[str]) -> dict[str, object]:
-        words: list[object] = [
-            ["programs", "/bin/bwrap"],
-            *_ISOLATION,
-            "--hostname",
-            "hearth",
-            "--uid",
-            "1000",
-            "--gid",
-            "1000",
-        ]
+        words: list[object] = [["programs", "/bin/bwrap"], *_ISOLATION, *_IDENTITY]
         for path in map(Path, _SYSTEM):
-            words += (
-                ["--symlink", str(path.readlink()), str(path)]
-                if path.is_symlink()
-                else ["--ro-bind-try", str(path), str(path)]
-            )
+            if path.is_symlink():
+                words += ["--symlink", str(path.readlink()), str(path)]
+            else:
+                words += ["--ro-bind-try", str(path), str(path)]
         for path in (each.resolve() for each in self.private):
-            words += ["--tmpfs", str(path), "--remount-ro", str(path)] * (
-                path.exists() and any(map(path.is_relative_to, _SYSTEM))
-            )
+            if path.exists() and any(map(path.is_relative_to, _SYSTEM)):
+                words += ["--tmpfs", str(path), "--remount-ro", str(path)]
         words += ["--proc", "/proc", "--dev", "/dev"]
         for target in _SCRATCH:
             words += ["--size", str(_SCRATCH_BYTES), "--tmpfs", target]
         places = {"programs": str(self.programs)}
         for number, mount in enumerate(self.mounts):
-            places[name := f"place{number}"] = str(mount.source)
+            name = f"place{number}"
+            places[name] = str(mount.source)
             words += ["--bind" if mount.writable else "--ro-bind", [name, ""], mount.target]
             for inner in mount.sealed:
                 words += ["--ro-bind", [name, f"/{inner}"], f"{mount.target}/{inner}"]
         for target in self.masked:
             words += ["--size", str(2**24), "--tmpfs", target]
-        for name, value in (
-            BARE_ENVIRONMENT | {"HOME": _SCRATCH[-1], "PATH": "/usr/local/bin:/usr/bin:/bin", **self.environment}
-        ).items():
+        variables = BARE_ENVIRONMENT | {"HOME": _SCRATCH[-1], "PATH": "/usr/local/bin:/usr/bin:/bin"}
+        for name, value in {**variables, **self.environment}.items():
             words += ["--setenv", name, value]
         return {"places": places, "argv": [*words, "--remount-ro", "/", "--chdir", self.folder, "--", *argv]}
 

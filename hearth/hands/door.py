@@ -73,6 +73,7 @@ class Door:
             )
         if message["role"] == "developer":
             message["role"] = "system"
-        for call in message.get("tool_calls") or () if self._permit.model.provider == "google" else ():
-            call["extra_content"] = _UNSIGNED
+        if self._permit.model.provider == "google":
+            for call in message.get("tool_calls") or ():
+                call["extra_content"] = _UNSIGNED
         return message

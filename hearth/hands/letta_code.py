@@ -47,13 +47,14 @@ def command(instructions: str) -> list[str]:
 def furnish_home(folder: Path, url: str = "http://127.0.0.1:8099/v1") -> None:
     """Its one settings file, which holds no key."""
     kind = "openai-compatible"
-    provider: dict[str, object] = {
+    provider = {
         "id": f"local-provider-{kind}",
         "name": kind,
         "provider_type": kind,
         "provider_category": "byok",
+        "auth": {"type": "api", "key": "not-needed"},
+        "base_url": url,
     }
-    provider |= {"auth": {"type": "api", "key": "not-needed"}, "base_url": url}
     folder.mkdir(parents=True)
     (folder / "auth.json").write_text(json.dumps({"version": 1, "providers": {kind: provider}}))
 
@@ -97,11 +98,8 @@ class Transcript:
     def _read(self, event: dict[str, Any]) -> None:
         match event.get("message_type") or event["type"]:
             case "assistant_message":
-                words = (
-                    content
-                    if isinstance(content := event["content"], str)
-                    else "".join(part["text"] for part in content)
-                )
+                content = event["content"]
+                words = content if isinstance(content, str) else "".join(part["text"] for part in content)
                 step = self.steps[-1] if self.steps and "said" in self.steps[-1] else self._add({"said": ""})
                 step["said"] = _clipped(step["said"] + words)
             case "tool_call_message" | "approval_request_message":
@@ -109,10 +107,8 @@ class Transcript:
                 if call["tool_call_id"] not in self._calls:
                     self._calls[call["tool_call_id"]] = self._add({"tool": "", "arguments": "", "output": None})
                 step = self._calls[call["tool_call_id"]]
-                step["tool"], step["arguments"] = (
-                    _clipped(call.get("name") or step["tool"]),
-                    _clipped(step["arguments"] + (call.get("arguments") or "")),
-                )
+                step["tool"] = _clipped(call.get("name") or step["tool"])
+                step["arguments"] = _clipped(step["arguments"] + (call.get("arguments") or ""))
             case "tool_return_message":
                 self._calls[event["tool_call_id"]]["output"] = _clipped(str(event["tool_return"]))
             case "result":

@@ -32,15 +32,15 @@ def has_systemd() -> bool:
 
 def groups_of(process: Path) -> dict[str, Path]:
     """The folder of each controller for a process under /proc, whether of the first or the second version."""
-    member = {
-        name: path
-        for line in (process / "cgroup").read_text().splitlines()
-        for _, names, path in [line.split(":", 2)]
-        for name in names.split(",")
-    }
+    member: dict[str, str] = {}
+    for line in (process / "cgroup").read_text().splitlines():
+        _, names, group = line.split(":", 2)
+        member |= dict.fromkeys(names.split(","), group)
     found: dict[str, Path] = {}
     for line in (process / "mountinfo").read_text().splitlines():
-        (_, _, _, root, place, *_), (kind, *_, options) = (part.split() for part in line.split(" - ", 1))
+        mount, file_system = line.split(" - ", 1)
+        root, place = mount.split()[3:5]
+        kind, *_, options = file_system.split()
         for name in _CONTROLLERS:
             ours = (kind == "cgroup" and name in options.split(",")) if name in member else kind == "cgroup2"
             if ours and (path := Path(member.get(name, member.get("", "")))).is_relative_to(root):
@@ -62,7 +62,8 @@ class Limits:
         if not has_systemd():
             return []
         limits = (f"MemoryMax={self._bytes}", "MemorySwapMax=0", f"TasksMax={self.wanted.processes}")
-        scope = [shutil.which("systemd-run") or "", *["--user"] * bool(os.geteuid()), "--scope", "--quiet", "--collect"]
+        manager = [] if os.geteuid() == 0 else ["--user"]
+        scope = [shutil.which("systemd-run") or "", *manager, "--scope", "--quiet", "--collect"]
         return [*scope, f"--unit={self.name}", *(f"--property={each}" for each in limits)]
 
     def impose(self, pid: int) -> None:

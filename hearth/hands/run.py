@@ -58,7 +58,9 @@ class HandsRun(Table, kw_only=True):
             f"- {how.capitalize()}: {brief(path, 200)}" for how, each in self.changes.items() for path in each["paths"]
         ]
         count = sum(each["count"] for each in self.changes.values())
-        listing = files[:_NAMED_IN_A_NOTE] + [f"- And {count - _NAMED_IN_A_NOTE:,} more."] * (count > _NAMED_IN_A_NOTE)
+        listing = files[:_NAMED_IN_A_NOTE]
+        if count > _NAMED_IN_A_NOTE:
+            listing.append(f"- And {count - _NAMED_IN_A_NOTE:,} more.")
         parts = {
             f"The task, from {self.by}": self.task,
             "The outcome": "\n\n".join([self.outcome, *self.remarks]),

@@ -25,9 +25,8 @@ async def run_page(hearth: House, request: Request, resident: Named, number: Num
 
 @router.post("/residents/{name}/hands")
 async def start(hearth: House, resident: Named, task: Text) -> Answer:
-    return {
-        "go": f"{address_of(resident, 'residents')}/hands/{hearth.hands.start(resident, task, steward_name(hearth)).id}"
-    }
+    run = hearth.hands.start(resident, task, steward_name(hearth))
+    return {"go": f"{address_of(resident, 'residents')}/hands/{run.id}"}
 
 
 @router.post("/residents/{name}/hands/stop")

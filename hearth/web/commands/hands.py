@@ -19,6 +19,10 @@ def _described(run: HandsRun) -> Json:
     return dict(jsonable_encoder({"number": run.id, **{name: getattr(run, name) for name in names}}))
 
 
+def _with_steps(run: HandsRun) -> Json:
+    return _described(run) | {"steps": run.steps}
+
+
 @router.post("")
 async def start(hearth: House, resident: Named, task: Text) -> Response:
     number = hearth.hands.start(resident, task, steward_name(hearth)).id
@@ -30,14 +34,11 @@ async def start(hearth: House, resident: Named, task: Text) -> Response:
             with anyio.move_on_after(0.2):
                 await hearth.hands.tasks.wait(number)
             for step in hearth.hands.get(resident, number).steps:
-                if (
-                    step.get("output") is not None
-                    and not any(step is each for each in shown)
-                    and number in hearth.hands.tasks
-                ):
+                is_new = step.get("output") is not None and not any(step is each for each in shown)
+                if is_new and number in hearth.hands.tasks:
                     shown.append(step)
                     yield {"step": step}
-        yield {"run": _described(run := hearth.hands.get(resident, number)) | {"steps": run.steps}}
+        yield {"run": _with_steps(hearth.hands.get(resident, number))}
 
     return lines(told())
 
@@ -49,7 +50,7 @@ async def list_runs(hearth: House, resident: Named, limit: int) -> list[Json]:
 
 @router.get("/run")
 async def show(hearth: House, resident: Named, number: int) -> Json:
-    return _described(run := hearth.hands.get(resident, min(max(number, 0), 2**62))) | {"steps": run.steps}
+    return _with_steps(hearth.hands.get(resident, min(max(number, 0), 2**62)))
 
 
 @router.post("/stop")
