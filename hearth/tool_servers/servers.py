@@ -66,7 +66,12 @@ class ToolServers:
 
     async def add(self, request: ServerRequest, by: str) -> ToolServer:
         server = ToolServer(name=tidy_name(request.name, "A tool server"), url=request.url, command=request.command)
-        _require_reachable(server, request.key)
+        if bool(server.url) == bool(server.command):
+            raise Invalid("Give either the server's address, or the command that starts it.")
+        if server.url:
+            require_safe_for_key(server.url, request.key)
+        else:
+            server.command = [_full_path_of(server.command[0]), *server.command[1:]]
         private = json.dumps({"key": request.key, "variables": request.variables})
         session = _session(server, private)
         try:
@@ -76,10 +81,7 @@ class ToolServers:
         server.tools = {_known_as(server.name, tool["name"]): tool for tool in listed}
         if not server.tools:
             raise Invalid("That server offers no tools, so it was not added.")
-        if (
-            any(name_key(each.name) == name_key(server.name) for each in self.all())
-            or self.toolbox.all.keys() & server.tools
-        ):
+        if self._named(server.name) or self.toolbox.all.keys() & server.tools:
             raise Conflict(f"The name {server.name} is taken. Choose another, or remove that server first.")
         self.secrets.change("tool_servers", {server.id: private})
         with self.residents.database.write() as database:
@@ -90,7 +92,7 @@ class ToolServers:
         return server
 
     async def remove(self, name: str, by: str) -> None:
-        if not (server := next((each for each in self.all() if name_key(each.name) == name_key(name)), None)):
+        if not (server := self._named(name)):
             raise NotFound(f"There is no tool server called {name!r}. See `hearth tool-server list`.")
         for resident in self.residents.roster.all(Standing.LIVING, Standing.RETIRED):
             if resident.tools.keys() & server.tools:
@@ -110,6 +112,9 @@ class ToolServers:
     async def close(self) -> None:
         await self._end_sessions(None)
 
+    def _named(self, name: str) -> ToolServer | None:
+        return next((each for each in self.all() if name_key(each.name) == name_key(name)), None)
+
     async def _end_sessions(self, of: str | None) -> None:
         await asyncio.gather(*(self._sessions.pop(key).stop() for key in list(self._sessions) if not of or of in key))
 
@@ -123,12 +128,13 @@ class ToolServers:
         key = (server.id, caller.resident.id)
         if key not in self._sessions:
             self._sessions[key] = _session(server, self.secrets.current.tool_servers.get(server.id, "{}"))
+        session = self._sessions[key]
         try:
-            worked, text = await self._sessions[key].call("use", tool, arguments)
+            worked, text = await session.call("use", tool, arguments)
         except Unavailable:  # its last words may quote its secrets, so the resident does not get them
             raise Unavailable(f"The tool server {server.name} did not answer. It may or may not have acted.") from None
         except asyncio.CancelledError:
-            await asyncio.shield(self._sessions[key].stop())
+            await asyncio.shield(session.stop())
             raise
         if not worked:
             raise Invalid(text)
@@ -142,17 +148,11 @@ def _session(server: ToolServer, private: str) -> Assistant:
 
 def _known_as(server: str, tool: str) -> str:
     """Providers allow only these characters in a tool's name."""
-    return (
-        re.sub(r"[^a-zA-Z0-9_]+", "_", f"{server.lower()[:20]}_{tool}")[:_LONGEST_NAME].lstrip("_0123456789") or "tool"
-    )
+    name = re.sub(r"[^a-zA-Z0-9_]+", "_", f"{server.lower()[:20]}_{tool}")
+    return name[:_LONGEST_NAME].lstrip("_0123456789") or "tool"
 
 
-def _require_reachable(server: ToolServer, key: str | None) -> None:
-    if bool(server.url) == bool(server.command):
-        raise Invalid("Give either the server's address, or the command that starts it.")
-    if server.url:
-        return require_safe_for_key(server.url, key)
-    if not (program := shutil.which(Path(server.command[0]).expanduser())):
-        raise Invalid(f"There is no program called {server.command[0]!r}. Give its full path.")
-    server.command = [str(Path(program).absolute()), *server.command[1:]]
-    return None
+def _full_path_of(program: str) -> str:
+    if not (found := shutil.which(Path(program).expanduser())):
+        raise Invalid(f"There is no program called {program!r}. Give its full path.")
+    return str(Path(found).absolute())

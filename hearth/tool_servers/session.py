@@ -31,7 +31,8 @@ class Session:
         page = self.portal.call(self.client.list_tools)
         tools = page.tools
         while page.next_cursor and page.tools and len(tools) < _MOST_TOOLS:
-            tools += (page := self.portal.call(partial(self.client.list_tools, cursor=page.next_cursor))).tools
+            page = self.portal.call(partial(self.client.list_tools, cursor=page.next_cursor))
+            tools += page.tools
         return [
             {"name": each.name, "description": each.description or "", "schema": each.input_schema} for each in tools
         ]
@@ -53,7 +54,8 @@ class Session:
 @contextmanager
 def _connected(server: dict[str, Any]) -> Iterator[Session]:
     with ExitStack() as stack:
-        portal, errors = stack.enter_context(start_blocking_portal()), stack.enter_context(tempfile.TemporaryFile("w+"))
+        portal = stack.enter_context(start_blocking_portal())
+        errors = stack.enter_context(tempfile.TemporaryFile("w+"))
         if url := server["url"]:
             headers = {"Authorization": f"Bearer {server['key']}"} if server["key"] else {}
             web = httpx2.AsyncClient(
