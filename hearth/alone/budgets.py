@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 import sqlalchemy as sa
 
-from hearth.alone.run import Run, State
+from hearth.alone.run import Run, State, run_for
 from hearth.house.database import Database
 from hearth.house.errors import Conflict, HearthError, TooOften
 from hearth.models.gateway import Permit
@@ -69,11 +69,11 @@ class Budgets:
             if not run:
                 return None
             self._charge(run.id)
-            if not (now := self._named(occasion_id)) or now.state is State.STOPPED:
+            if not (now := run_for(self.database, occasion_id)) or now.state is State.STOPPED:
                 return Conflict("The run that began it was stopped.")
             return BudgetSpent(why) if (why := now.overtime()) else None
 
-        if run := self._named(occasion_id):
+        if run := run_for(self.database, occasion_id):
             self._held.add(run.id)
             self._working_since.setdefault(run.id, time.monotonic())
         try:
@@ -102,11 +102,8 @@ class Budgets:
         return sum(tokens for tokens, _ in calls), sum(cost for _, cost in calls)
 
     def _run_of(self, permit: Permit) -> Run | None:
-        return self._named(permit.occasion_id) if permit.autonomous or permit.purpose == "summary" else None
-
-    def _named(self, occasion_id: str | None) -> Run | None:
-        with self.database.read() as session:
-            return session.scalar(sa.select(Run).filter_by(occasion_id=occasion_id))
+        is_budgeted = permit.autonomous or permit.purpose == "summary"
+        return run_for(self.database, permit.occasion_id) if is_budgeted else None
 
     def _charge(self, number: int, tokens: int = 0, cost: float = 0) -> None:
         seconds = 0.0

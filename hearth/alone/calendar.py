@@ -24,14 +24,9 @@ class Calendar:
     def __post_init__(self) -> None:
         self._residents = self.runs.residents
 
-    def begin_session(self, resident: Resident, plan: str, budget: BudgetChange, by: str) -> Run:
-        return self.runs.new(
-            resident,
-            Kind.SESSION,
-            self.routines.of(resident).budget(Kind.SESSION).changed(budget),
-            by,
-            plan=_plan(plan),
-        )
+    def begin_session(self, resident: Resident, plan: str, change: BudgetChange, by: str) -> Run:
+        budget = self.routines.of(resident).budget(Kind.SESSION).changed(change)
+        return self.runs.new(resident, Kind.SESSION, budget, by, plan=_plan(plan))
 
     def propose_session(self, resident: Resident, plan: str, turns: int | None) -> Run:
         if len(self.runs.of(resident, MOST_PROPOSED, state=State.PROPOSED)) >= MOST_PROPOSED:
@@ -83,10 +78,8 @@ class Calendar:
     def _keep_appointments(self, resident: Resident, routine: Routine, now: datetime) -> None:
         """One that the house slept through is kept later on the same day."""
         for each in routine.schedule:
-            due, key = (
-                now.replace(hour=each.hour, minute=0, second=0, microsecond=0),
-                f"appointment:{each.id}:{now.date()}",
-            )
+            due = now.replace(hour=each.hour, minute=0, second=0, microsecond=0)
+            key = f"appointment:{each.id}:{now.date()}"
             is_due = WEEKDAYS[now.weekday()] in each.days and each.made <= due <= now
             if is_due and not self.runs.of(resident, 1, key=key) and not self.runs.running(resident, Kind.SESSION):
                 by = self._residents.settings.current.steward.name

@@ -32,12 +32,8 @@ class Daybook:
         title = f"Daybook, {day_in_words(datetime.combine(self._day(run), time()))}"
         blank = Document({"description": title, "date": now.isoformat(timespec="seconds")}, "").as_file()
         page = decode(files.read(path, LARGEST_FILE), path) if files.find(path) else blank
-        await self.rooms.write(
-            resident,
-            path,
-            f"{page.rstrip()}\n\n### {now:%H:%M}\n\n{text.strip()}\n".encode(errors="replace"),
-            resident.name,
-        )
+        page = f"{page.rstrip()}\n\n### {now:%H:%M}\n\n{text.strip()}\n"
+        await self.rooms.write(resident, path, page.encode(errors="replace"), resident.name)
 
     async def close(self, run: Run) -> None:
         """A day on which they wrote nothing gets their last words."""
@@ -49,11 +45,9 @@ class Daybook:
     def pages(self, resident: Resident, limit: int, skip: int) -> list[tuple[str, Document]]:
         """The newest first."""
         files, folder = self.rooms.roster.files(resident), f"memory/{DAYBOOK}"
-        names = [
-            name
-            for name, is_folder in (files.names(folder) if files.find(folder) else ())
-            if name.endswith(".md") and not is_folder
-        ]
+        if not files.find(folder):
+            return []
+        names = [name for name, is_folder in files.names(folder) if name.endswith(".md") and not is_folder]
         paths = [f"{folder}/{name}" for name in names[::-1][skip:][:limit]]
         return [(path, parse(decode(files.read(path, LARGEST_FILE), path, dropping_nul=True))) for path in paths]
 

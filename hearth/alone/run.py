@@ -9,7 +9,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hearth.house.clock import counted
-from hearth.house.database import Table, new_id
+from hearth.house.database import Database, Table, new_id
 from hearth.house.validation import Count, Money, as_typed
 
 
@@ -141,4 +141,11 @@ class Run(Table, kw_only=True):
         budget = self.budget
         left = [counted(budget.turns - self.turns, "turn"), counted(max(0, budget.tokens - self.tokens), "token")]
         left.append(f"{counted(max(0, round(budget.minutes - self.seconds / 60)), 'minute')} of work")
-        return ", ".join(left + [f"{currency}{max(0, budget.cost - self.cost):.2f}"] * bool(self.cost))
+        if self.cost:
+            left.append(f"{currency}{max(0, budget.cost - self.cost):.2f}")
+        return ", ".join(left)
+
+
+def run_for(database: Database, occasion_id: str | None) -> Run | None:
+    with database.read() as session:
+        return session.scalar(sa.select(Run).filter_by(occasion_id=occasion_id))

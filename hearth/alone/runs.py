@@ -74,13 +74,11 @@ class Runs:
         return self.get(run.id)
 
     def require_possible(self, resident: Resident, kind: Kind) -> None:
+        if resident.standing is not Standing.LIVING:
+            raise Refused(f"{resident.name} is retired.")
         if not _may(resident, kind):
-            remedy = f"`hearth resident set {resident.name} --on {FEATURE_OF.get(kind)}`"
-            raise Refused(
-                f"{resident.name} is retired."
-                if resident.standing is not Standing.LIVING
-                else f"That is off for {resident.name}. Switch it on under Time alone, or with {remedy}."
-            )
+            remedy = f"`hearth resident set {resident.name} --on {FEATURE_OF[kind]}`"
+            raise Refused(f"That is off for {resident.name}. Switch it on under Time alone, or with {remedy}.")
         self.halt.require_off()
         if self.running(resident, kind):
             raise Conflict(f"{TITLES[kind]} is already going on for {resident.name}. Wait for its end, or stop it.")
@@ -119,10 +117,10 @@ class Runs:
     def begin_turn(self, run: Run) -> Run:
         """The turn is counted before it is taken."""
         run = self.get(run.id)
-        if why := run.overspent() or (
-            run.turns >= run.budget.turns and f"Its budget of {counted(run.budget.turns, 'turn')} is used."
-        ):
+        if why := run.overspent():
             raise BudgetSpent(why)
+        if run.turns >= run.budget.turns:
+            raise BudgetSpent(f"Its budget of {counted(run.budget.turns, 'turn')} is used.")
         return self.update(run, turns=Run.turns + 1, resting_until=None)
 
     def end_turn(self, run: Run, did: str = "", problem: HearthError | None = None, gave_way: bool = False) -> Run:
@@ -138,26 +136,21 @@ class Runs:
             return run
         if not did:
             return self.update(run, failures=0)
-        digest = hashlib.sha256(" ".join(word for word in words_of(did) if not word.isdecimal()).encode()).hexdigest()[
-            :12
-        ]
+        without_numbers = " ".join(word for word in words_of(did) if not word.isdecimal())
+        digest = hashlib.sha256(without_numbers.encode()).hexdigest()[:12]
         run = self.update(run, failures=0, recent=[*self.get(run.id).recent, digest][-_TURNS_COMPARED:])
         if run.recent.count(digest) >= MOST_REPEATS:
             raise GoingNowhere("It was repeating itself.")
         return run
 
-    def end(self, run: Run, state: State, why: str, **more: Any) -> None:
+    def end(self, run: Run, state: State, why: str, account: str | None = None) -> None:
         self.budgets.pause(run.id)
         with self.residents.database.write() as session:
             if (stored := session.get(Run, run.id)) and stored.state is State.RUNNING:
-                for name, value in {
-                    "state": state,
-                    "why": why,
-                    "ended": self.residents.clock(),
-                    "resting_until": None,
-                    **more,
-                }.items():
-                    setattr(stored, name, value)
+                stored.state, stored.why = state, why
+                stored.ended, stored.resting_until = self.residents.clock(), None
+                if account is not None:
+                    stored.account = account
                 for listener in self.on_ending:
                     listener(session, stored)
 

@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from hearth.alone.daybook import Daybook
-from hearth.alone.run import Kind, Run, State
+from hearth.alone.run import Kind, Run, State, run_for
 from hearth.alone.runs import Runs
 from hearth.house.clock import day_in_words
 from hearth.house.text import brief, quoted
@@ -42,8 +42,7 @@ class Talking:
         self._residents, self._turns = self.runs.residents, self.runs.turns
 
     def run_in(self, conversation_id: str) -> Run | None:
-        with self._residents.database.read() as session:
-            return session.scalar(sa.select(Run).filter_by(occasion_id=conversation_id))
+        return run_for(self._residents.database, conversation_id)
 
     def occasion(self, conversation: Conversation) -> Occasion:
         if (run := self.run_in(conversation.id)) and run.kind is Kind.SESSION:
@@ -85,58 +84,39 @@ class Talking:
             return
         record, now = self._turns.record, self._residents.clock()
         last_words = "".join(each.text for each in record.latest_of(run.occasion_id, Speaker.RESIDENT, 1))
-        run.account, main = (
-            brief(run.account or last_words, _LONGEST_ACCOUNT),
-            record.conversations.main(run.resident_id).id,
-        )
-        what = (
-            f"You had a session alone. Its plan: “{brief(run.plan, 200)}”"
-            if run.kind is Kind.SESSION
-            else f"You had a day of your own. Your daybook for it is {self.daybook.path(run)}."
-        )
-        untold = sa.delete(Tiding).filter_by(resident_id=run.resident_id, about=run.kind, exchange=None)
-        if run.kind is Kind.DAY:  # after a long absence, the newest stands for them all
-            session.execute(untold)
-        session.add(
-            Tiding(
-                resident_id=run.resident_id, text=f"{what} {run.why}{_told(run)}", conversation_id=main, about=run.kind
-            )
-        )
-        if run.kind is Kind.SESSION and (
-            exchange := session.scalar(sa.select(sa.func.max(Message.exchange)).filter_by(conversation_id=main))
-        ):
-            add_message(session, house_note(main, exchange, _shown(run), now))
-            self._turns.watchers.mark(main, exchange)
+        run.account = brief(run.account or last_words, _LONGEST_ACCOUNT)
+        main = record.conversations.main(run.resident_id).id
+        if run.kind is Kind.SESSION:
+            what = f"You had a session alone. Its plan: “{brief(run.plan, 200)}”"
+            if exchange := session.scalar(sa.select(sa.func.max(Message.exchange)).filter_by(conversation_id=main)):
+                add_message(session, house_note(main, exchange, _shown(run), now))
+                self._turns.watchers.mark(main, exchange)
+        else:
+            what = f"You had a day of your own. Your daybook for it is {self.daybook.path(run)}."
+            # After a long absence, the newest stands for them all.
+            session.execute(sa.delete(Tiding).filter_by(resident_id=run.resident_id, about=run.kind, exchange=None))
+        told = f"{what} {run.why}{_told(run)}"
+        session.add(Tiding(resident_id=run.resident_id, text=told, conversation_id=main, about=run.kind))
         if run.kind is Kind.DAY and run.account:
             self.runs.tasks.start(("daybook", run.id), self.daybook.close(run))
 
     def clear_accounts(self, session: Session, conversation_ids: set[str]) -> None:
         """An account repeats what was said in its run, so it goes when any of that is forgotten."""
-        for run in [
-            each
-            for each in session.scalars(sa.select(Run).where(Run.account != ""))
-            if each.occasion_id in conversation_ids
-        ]:
-            main = Message.conversation_id == self._turns.record.conversations.main(run.resident_id).id
-            since = (
-                sa.update(Message).where(main, Message.time >= run.started).execution_options(synchronize_session=False)
-            )
-            session.execute(
-                since.where(Message.preface.is_not(None)).values(
-                    preface=sa.func.replace(Message.preface, _told(run), "")
-                )
-            )
-            session.execute(
-                since.where(Message.speaker == Speaker.NOTICE, Message.text == _shown(run)).values(
-                    text="A session has ended."
-                )
-            )
-            session.execute(
-                sa.update(Tiding)
-                .filter_by(resident_id=run.resident_id)
-                .values(text=sa.func.replace(Tiding.text, _told(run), ""))
-            )
-            run.account = ""
+        for run in session.scalars(sa.select(Run).where(Run.account != "")).all():
+            if run.occasion_id in conversation_ids:
+                self._clear_account(session, run)
+
+    def _clear_account(self, session: Session, run: Run) -> None:
+        main = self._turns.record.conversations.main(run.resident_id).id
+        since = sa.update(Message).where(Message.conversation_id == main, Message.time >= run.started)
+        since = since.execution_options(synchronize_session=False)
+        prefaces = since.where(Message.preface.is_not(None))
+        notices = since.where(Message.speaker == Speaker.NOTICE, Message.text == _shown(run))
+        tidings = sa.update(Tiding).filter_by(resident_id=run.resident_id)
+        session.execute(prefaces.values(preface=sa.func.replace(Message.preface, _told(run), "")))
+        session.execute(notices.values(text="A session has ended."))
+        session.execute(tidings.values(text=sa.func.replace(Tiding.text, _told(run), "")))
+        run.account = ""
 
     def _furnish(self, run: Run) -> None:
         local = run.started.astimezone(self._residents.settings.current.steward.zone)
@@ -155,9 +135,12 @@ class Talking:
 
     def _take_turn(self, run: Run, interrupted: bool) -> Turn:
         steward = self._residents.settings.current.steward
-        words = "You were called away. Carry on." if interrupted else "Begin." if run.turns == 1 else "Carry on."
+        words = "Begin." if run.turns == 1 else "Carry on."
+        if interrupted:
+            words = "You were called away. Carry on."
         words += f" Left after this turn: {run.what_is_left(steward.currency)}."
-        words += " This is the last turn, so end with a short account." * (run.turns >= run.budget.turns)
+        if run.turns >= run.budget.turns:
+            words += " This is the last turn, so end with a short account."
         incoming = Incoming(words, THE_HOUSE, BY_THEMSELVES, background=True, within=[ConversationKind.ALONE])
         return self._turns.take(self._residents.roster.get(run.resident_id), run.occasion_id, incoming)
 
@@ -165,19 +148,15 @@ class Talking:
         """For telling whether they repeat themselves. Only resting, for a good while, is no repetition."""
         rows = self._turns.record.archive.of_exchange(turn.conversation_id, turn.exchange)
         calls = [f"{row.detail['name']} {row.detail['arguments']}" for row in rows if row.detail]
-        if (
-            len(calls) == 1
-            and calls[0].startswith("rest ")
-            and (run := self.run_in(turn.conversation_id))
-            and run.resting_until
-            and run.resting_until - self._residents.clock() >= _A_REAL_REST
-        ):
-            return ""
+        if len(calls) == 1 and calls[0].startswith("rest "):
+            run = self.run_in(turn.conversation_id)
+            if run and run.resting_until and run.resting_until - self._residents.clock() >= _A_REAL_REST:
+                return ""
         return " ".join(calls + [row.text for row in rows if row.speaker is Speaker.RESIDENT])
 
 
 def _told(run: Run) -> str:
-    return f" Your account of it: “{run.account}”" * bool(run.account)
+    return f" Your account of it: “{run.account}”" if run.account else ""
 
 
 def _shown(run: Run) -> str:

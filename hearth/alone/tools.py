@@ -35,7 +35,8 @@ def alone_tools(talking: Talking, calendar: Calendar) -> list[Tool]:
 
     async def rest(caller: Caller, minutes: Annotated[int, Field(ge=1, le=1440)]) -> str:
         """Rest, which costs nothing, and be woken after so many minutes."""
-        wind_down(caller, resting_until=(until := runs.residents.clock() + timedelta(minutes=minutes)))
+        until = runs.residents.clock() + timedelta(minutes=minutes)
+        wind_down(caller, resting_until=until)
         local = until.astimezone(runs.residents.settings.current.steward.zone)
         return f"You will be woken at {local:%H:%M}, if that is within your waking hours. Use no more tools."
 

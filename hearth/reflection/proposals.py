@@ -9,7 +9,7 @@ from sqlalchemy.orm import Mapped, mapped_column
 from hearth.house.database import Table
 from hearth.house.errors import Invalid, NotFound
 from hearth.house.text import brief
-from hearth.house.versions import version_of
+from hearth.house.versions import unified_diff, version_of
 from hearth.record.tables import Tiding
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident
@@ -43,6 +43,9 @@ class Proposals:
     def of(self, resident: Resident) -> list[Proposal]:
         return [each for each in self.all() if each.resident_id == resident.id]
 
+    def diff(self, resident: Resident, proposal: Proposal) -> str:
+        return unified_diff(self.residents.roster.memory(resident).block(proposal.label).text, proposal.text)
+
     def propose(self, resident: Resident, label: str, text: str, why: str) -> None:
         memory = self.residents.roster.memory(resident)
         before, after = memory.block(label).text, memory.revised(label, text).text
@@ -61,11 +64,8 @@ class Proposals:
 
     async def answer(self, resident: Resident, label: str, granted: bool, by: str, version: str | None = None) -> None:
         """`version` is that of the proposal which the Steward read, so that a newer one is not granted unread."""
-        if not (
-            proposal := next(
-                (each for each in self.of(resident) if each.label == label and version in (None, each.version)), None
-            )
-        ):
+        proposal = next((each for each in self.of(resident) if each.label == label), None)
+        if not proposal or version not in (None, proposal.version):
             raise NotFound(
                 f"{resident.name} has no such proposal for the {label} block. They may have made a newer one."
             )
@@ -73,8 +73,6 @@ class Proposals:
             await self.residents.write_block(resident, label, proposal.text, by, proposal.based_on)
         with self.residents.database.write() as session:
             session.execute(sa.delete(Proposal).filter_by(resident_id=resident.id, label=label, text=proposal.text))
-            words = (
-                f"The Steward has {'made' if granted else 'declined'} the change that you proposed to your {label} "
-                "block."
-            )
+            answered = "made" if granted else "declined"
+            words = f"The Steward has {answered} the change that you proposed to your {label} block."
             session.add(Tiding(resident_id=resident.id, text=words))

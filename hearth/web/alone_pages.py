@@ -7,7 +7,6 @@ from fastapi import APIRouter, Body, Request, Response
 from hearth.alone.routine import NewAppointment, RoutineChange
 from hearth.alone.run import USUAL_BUDGETS, BudgetChange, Kind, State
 from hearth.house.errors import HearthError
-from hearth.house.versions import unified_diff
 from hearth.reflection.inbox import Fate
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
@@ -102,10 +101,8 @@ async def tidy(hearth: House, resident: Named) -> Answer:
 @router.get("/residents/{name}/settle")
 async def settle_page(hearth: House, request: Request, resident: Named) -> Response:
     try:
-        words, possible = (
-            (await hearth.settling_in.estimate(resident)).in_words(hearth.settings.current.steward.currency),
-            True,
-        )
+        estimate = await hearth.settling_in.estimate(resident)
+        words, possible = estimate.in_words(hearth.settings.current.steward.currency), True
     except HearthError as error:
         words, possible = str(error), False
     return pages(request).inside("resident/settle.html", resident=resident, words=words, possible=possible)
@@ -139,11 +136,7 @@ async def daybook_page(hearth: House, request: Request, resident: Named, page: P
 
 @router.get("/residents/{name}/inbox")
 async def inbox_page(hearth: House, request: Request, resident: Named) -> Response:
-    memory = hearth.roster.memory(resident)
-    proposals = [
-        (each, diff_values(unified_diff(memory.block(each.label).text, each.text)))
-        for each in hearth.proposals.of(resident)
-    ]
+    proposals = [(each, diff_values(hearth.proposals.diff(resident, each))) for each in hearth.proposals.of(resident)]
     decided = hearth.inbox.of(resident, (Fate.ACCEPTED, Fate.DECLINED), _DECIDED)
     return pages(request).inside(
         "resident/inbox.html",

@@ -9,7 +9,6 @@ from fastapi.encoders import jsonable_encoder
 
 from hearth.alone.routine import NewAppointment, RoutineChange
 from hearth.alone.run import BudgetChange, Kind, Run, State
-from hearth.house.versions import unified_diff
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.web.alone_pages import NewSession
@@ -20,31 +19,10 @@ router = APIRouter(prefix="/alone")
 
 
 def _described(run: Run) -> Json:
-    names = (
-        "kind",
-        "state",
-        "by",
-        "started",
-        "ended",
-        "plan",
-        "caps",
-        "turns",
-        "tokens",
-        "seconds",
-        "cost",
-        "resting_until",
-        "why",
-        "account",
-    )
-    return dict(
-        jsonable_encoder(
-            {
-                "number": run.id,
-                "conversation": run.occasion_id if run.is_talk else None,
-                **{name: getattr(run, name) for name in names},
-            }
-        )
-    )
+    story = ("kind", "state", "by", "started", "ended", "plan", "resting_until", "why", "account")
+    use = ("caps", "turns", "tokens", "seconds", "cost")
+    fields = {"number": run.id, "conversation": run.occasion_id if run.is_talk else None}
+    return dict(jsonable_encoder(fields | {name: getattr(run, name) for name in (*story, *use)}))
 
 
 def _followed(hearth: Hearth, begun: Run | None) -> Response:
@@ -132,21 +110,18 @@ async def estimate(hearth: House, resident: Named) -> Json:
 async def begin_reading(hearth: House, resident: Named, kind: Literal["sleeptime", "settling", "tidying"]) -> Response:
     if kind == "sleeptime":
         return _followed(hearth, hearth.sleeptime.begin(resident, steward_name(hearth)))
-    return _followed(
-        hearth,
-        await (hearth.settling_in if kind == "settling" else hearth.tidying).begin(resident, steward_name(hearth)),
-    )
+    reading = hearth.settling_in if kind == "settling" else hearth.tidying
+    return _followed(hearth, await reading.begin(resident, steward_name(hearth)))
 
 
 @router.get("/inbox")
 async def inbox(hearth: House, resident: Named) -> list[Json]:
-    memory = hearth.roster.memory(resident)
     wishes = [
         {
             "id": each.label,
             "from": resident.name,
             "reason": each.why,
-            "diff": unified_diff(memory.block(each.label).text, each.text),
+            "diff": hearth.proposals.diff(resident, each),
             "messages": [],
         }
         for each in hearth.proposals.of(resident)
