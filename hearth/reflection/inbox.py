@@ -16,6 +16,7 @@ from hearth.house.text import brief
 from hearth.memory.memory import Memory
 from hearth.record.record import Record
 from hearth.record.tables import LATEST, Message, Tiding
+from hearth.reflection.bookmark import bookmark_of
 from hearth.reflection.workbench import Workbench
 from hearth.reflection.worktree import require_harmless, within, worktree_of
 from hearth.residents.operations import ResidentOperations
@@ -118,13 +119,15 @@ class Inbox:
             sources=[*map(str, sources)],
         )
 
-    async def file(self, resident: Resident, suggestions: Sequence[Suggestion], *along: Table) -> None:
-        """`along` is stored in the same transaction."""
+    async def file(self, resident: Resident, suggestions: Sequence[Suggestion], last_read: int | None = None) -> None:
+        """Sleeptime's bookmark moves to the message `last_read` in the same transaction."""
         for each in suggestions:
             await self._memory(resident).repository.git("update-ref", f"{_REFS}/{each.commit}", each.commit)
         with self._database.write() as session:
-            for row in along:
-                session.merge(row)
+            if last_read:
+                bookmark = bookmark_of(session, resident.id)
+                bookmark.reflected = last_read
+                session.add(bookmark)
             self._put(session, resident, suggestions)
 
     def _put(self, session: Session, resident: Resident, suggestions: Sequence[Suggestion]) -> None:

@@ -120,15 +120,9 @@ class Sleeptime:
                 last_words = await self.readers.read(run, resident, text, [*bench.tools(), Tool(suggest)])
             except HearthError:
                 if suggestions:  # what was paid for is kept, and not read again
-                    await self._file(resident, suggestions, max(lines))
+                    await self.inbox.file(resident, suggestions, max(lines))
                 raise
             with suppress(Invalid):  # what it changed and forgot to offer
                 suggestions.append(await self.inbox.set_aside(resident, worktree, _AUTHOR, last_words, list(lines)))
-        await self._file(resident, suggestions, max(lines))
+        await self.inbox.file(resident, suggestions, max(lines))
         return ""
-
-    async def _file(self, resident: Resident, suggestions: list[Suggestion], last_read: int) -> None:
-        with self._residents.database.read() as session:
-            bookmark = bookmark_of(session, resident.id)
-        bookmark.reflected = last_read
-        await self.inbox.file(resident, suggestions, bookmark)
