@@ -15,14 +15,18 @@ from hearth.house.errors import Conflict, Invalid, NotFound, Unavailable
 from hearth.house.text import brief
 from hearth.memory.memory import Memory
 from hearth.record.record import Record
-from hearth.record.tables import LATEST, Message, Tiding
+from hearth.record.tables import Message, Tiding
 from hearth.reflection.bookmark import bookmark_of
 from hearth.reflection.workbench import Workbench
-from hearth.reflection.worktree import require_harmless, within, worktree_of
+from hearth.reflection.worktree import listed_paths, require_harmless, within, worktree_of
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident
 
 _REFS = "refs/suggestions"
+
+
+class NothingChanged(Invalid):
+    """There is nothing in a worktree to make a suggestion of."""
 
 
 class Fate(StrEnum):
@@ -83,7 +87,7 @@ class Inbox:
         return [each for each in found if not any(message.forgotten for message in self.sources(each))]
 
     def get(self, resident: Resident, number: int) -> Suggestion:
-        for suggestion in self.of(resident) if 0 < number < LATEST else ():
+        for suggestion in self.of(resident):
             if suggestion.id == number:
                 return suggestion
         raise NotFound(f"There is no open suggestion {number}.")
@@ -101,12 +105,10 @@ class Inbox:
         """Makes one commit of what has changed in a worktree, and puts the worktree back as it was."""
         base, reason = await worktree.repository.head(), brief(reason, 400)
         if not await worktree.commit_all(author, reason or "No reason was given"):
-            raise Invalid("Nothing has been changed, so there is nothing to suggest.")
+            raise NothingChanged("Nothing has been changed, so there is nothing to suggest.")
         try:
-            paths, commit = (
-                await require_harmless(self._memory(resident), worktree, base),
-                await worktree.repository.head(),
-            )
+            paths = await require_harmless(self._memory(resident), worktree, base)
+            commit = await worktree.repository.head()
         finally:
             await worktree.repository.git("reset", "--hard", "--quiet", base)
         return Suggestion(
@@ -147,7 +149,8 @@ class Inbox:
             if amended:
                 clashing = await self._amend(trial, suggestion, base, clashing, within(amended[0]), amended[1])
             if clashing:
-                self._mark(suggestion, fate=Fate.IN_CONFLICT, **{"seen_at": base} if by == resident.name else {})
+                seen_at = base if by == resident.name else suggestion.seen_at
+                self._mark(suggestion, fate=Fate.IN_CONFLICT, seen_at=seen_at)
                 raise Conflict(
                     f"{', '.join(sorted(clashing)[:10])} has changed since this was suggested, "
                     "so nothing was overwritten. Read it as it is now, and amend or decline the suggestion. "
@@ -191,24 +194,14 @@ class Inbox:
         if path not in suggestion.paths:
             raise Invalid(f"That suggestion changes {', '.join(suggestion.paths[:10])}, and not {path}.")
         git, theirs = trial.repository.git, sorted({path, *clashing})
-        untold = await git(
-            "diff",
-            "--name-only",
-            "--no-renames",
-            "-z",
-            suggestion.seen_at or f"{suggestion.commit}^",
-            base,
-            "--",
-            *theirs,
-        )
+        known = suggestion.seen_at or f"{suggestion.commit}^"
+        untold = await listed_paths(trial, "diff", "--name-only", "--no-renames", known, base, "--", *theirs)
         if untold or (clashing and not suggestion.seen_at):
-            return set(untold.split("\0")) - {""} | clashing
+            return {*untold, *clashing}
         await git("reset", "--quiet", base, "--", *theirs)
         for each in filter(trial.files.find, theirs):
             trial.files.delete(each)
-        await git(
-            "checkout-index", "--quiet", "--force", "--", *(await git("ls-files", "-z", "--", *theirs)).split("\0")[:-1]
-        )
+        await git("checkout-index", "--quiet", "--force", "--", *await listed_paths(trial, "ls-files", "--", *theirs))
         Workbench(trial).write(path, text)
         return set()
 
@@ -230,9 +223,7 @@ async def _pick(trial: Memory, commit: str) -> set[str]:
     try:
         await trial.repository.git("cherry-pick", "--no-commit", commit)
     except Unavailable:
-        if clashing := set((await trial.repository.git("diff", "--name-only", "-z", "--diff-filter=U")).split("\0")) - {
-            ""
-        }:
+        if clashing := set(await listed_paths(trial, "diff", "--name-only", "--diff-filter=U")):
             return clashing
         raise
     return set()

@@ -39,7 +39,8 @@ class Readers:
     scratch: Path
 
     def model_for(self, resident: Resident) -> Model:
-        if not (model := self.routines.reading_model(resident)).uses_tools or model.window < SMALLEST_WINDOW:
+        model = self.routines.reading_model(resident)
+        if not model.uses_tools or model.window < SMALLEST_WINDOW:
             raise Invalid(
                 f"This needs a model that uses tools, with a window of {SMALLEST_WINDOW:,} tokens or more, "
                 f"and “{model.name}” is not one. Choose another under Time alone."
@@ -103,7 +104,8 @@ class Readers:
         try:
             async with aclosing(self.mind.step(agent, given, specs)) as events:
                 async for event in events:
-                    calls = event.calls if isinstance(event, Waiting) else calls
+                    if isinstance(event, Waiting):
+                        calls = event.calls
         except MindFailed as error:
             raise permit.failure or error from None
         if permit.failure:

@@ -67,27 +67,25 @@ class Sleeptime:
                 break
             await self.readers.take_turn(run, partial(self._reflect, run, resident, rows))
         waiting = counted(len(self.inbox.of(resident)), "suggestion")
-        self._runs.end(run, State.DONE, f"It has read {'some of ' * bool(rows)}what was new. The inbox has {waiting}.")
+        how_much = "some of what" if rows else "what"
+        self._runs.end(run, State.DONE, f"It has read {how_much} was new. The inbox has {waiting}.")
 
     def _unread(self, resident: Resident, limit: int) -> Sequence[Row]:
         """The first time, only the latest: a long past is for settling in."""
         kinds = [ConversationKind.MAIN, ConversationKind.SIDE, ConversationKind.ALONE, ConversationKind.IMPORTED]
         # What other residents said goes to no hosted model that they have not already been heard by.
         model = self.readers.model_for(resident)
-        kinds += [ConversationKind.GATHERING, ConversationKind.LETTERS] * (model.local or model.id == resident.model_id)
+        if model.local or model.id == resident.model_id:
+            kinds += [ConversationKind.GATHERING, ConversationKind.LETTERS]
         wanted = worth_reading(resident, kinds) & (Message.way_in != IMPORTED)
         unfinished = [live.turn.exchange for live in self._runs.turns.unfinished(resident.id)]
         with self._residents.database.read() as session:
             if (after := bookmark_of(session, resident.id).reflected) is None:
-                after = (
-                    session.scalar(
-                        sa.select(Message.id).where(wanted).order_by(Message.id.desc()).offset(FIRST_LOOK_BACK).limit(1)
-                    )
-                    or 0
-                )
-            query = sa.select(Message.__table__).where(
-                wanted, Message.id > after, *[Message.id < min(unfinished)] if unfinished else []
-            )
+                newest_first = sa.select(Message.id).where(wanted).order_by(Message.id.desc())
+                after = session.scalar(newest_first.offset(FIRST_LOOK_BACK).limit(1)) or 0
+            query = sa.select(Message.__table__).where(wanted, Message.id > after)
+            if unfinished:
+                query = query.where(Message.id < min(unfinished))
             return session.execute(query.order_by(Message.id).limit(limit)).all()
 
     async def _reflect(self, run: Run, resident: Resident, rows: Sequence[Row]) -> str:
@@ -95,9 +93,10 @@ class Sleeptime:
         left = room
         for row in rows:
             line = line_of(row, self._residents.settings.current.steward.zone, room)
-            if lines and (left - estimate_tokens(line)) < 0:
+            left -= estimate_tokens(line)
+            if lines and left < 0:
                 break
-            lines[row.id], left = line, left - estimate_tokens(line)
+            lines[row.id] = line
         suggestions: list[Suggestion] = []
         async with worktree_of(self._residents.roster.memory(resident), self.readers.scratch) as worktree:
 

@@ -7,9 +7,8 @@ from functools import partial
 from hearth.alone.budgets import BudgetSpent
 from hearth.alone.run import Kind, Run, State
 from hearth.alone.runs import GoingNowhere
-from hearth.house.errors import Invalid
 from hearth.memory.memory import Memory
-from hearth.reflection.inbox import Inbox
+from hearth.reflection.inbox import Inbox, NothingChanged
 from hearth.reflection.readers import Readers
 from hearth.reflection.workbench import Workbench
 from hearth.reflection.worktree import worktree_of
@@ -41,20 +40,22 @@ class Tidying:
             try:
                 while not reasons:
                     await self.readers.take_turn(run, partial(self._tidy, run, resident, worktree, reasons))
-            except (BudgetSpent, GoingNowhere) as error:
-                state, why = State.SPENT if isinstance(error, BudgetSpent) else State.FAILED, str(error)
-            with suppress(Invalid):  # nothing was changed
+            except BudgetSpent as error:
+                state, why = State.SPENT, str(error)
+            except GoingNowhere as error:
+                state, why = State.FAILED, str(error)
+            with suppress(NothingChanged):
                 reason = f"Tidy Memory. {reasons[0] if reasons else 'It was not finished.'}"
                 suggestion = await self.inbox.set_aside(resident, worktree, "Tidying", reason, ())
                 await self.inbox.file(resident, [suggestion])
-                why = f"{why * (not reasons)} The changes are in the inbox, as one suggestion.".strip()
+                offered = "The changes are in the inbox, as one suggestion."
+                why = offered if reasons else f"{why} {offered}"
         self._runs.end(run, state, why, account="".join(reasons))
 
     async def _tidy(self, run: Run, resident: Resident, worktree: Memory, reasons: list[str]) -> str:
         """A reader that runs out of steps or room has no last words, and another takes over from it."""
         bench, room = Workbench(worktree), self.readers.slice_tokens(resident)
-        if last_words := (
-            await self.readers.read(run, resident, f"<files>\n{bench.listing(room)}\n</files>", bench.tools())
-        ).strip():
-            reasons.append(last_words)
+        last_words = await self.readers.read(run, resident, f"<files>\n{bench.listing(room)}\n</files>", bench.tools())
+        if last_words.strip():
+            reasons.append(last_words.strip())
         return " ".join(entry.path for entry in await worktree.tracked())

@@ -4,9 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hearth.house.text import brief, clip_to_tokens
+from hearth.house.text import brief
 from hearth.reflection.inbox import Inbox
 from hearth.reflection.proposals import Proposals
+from hearth.reflection.workbench import page_of
 from hearth.residents.tools import Caller, Tool
 
 _SOURCES_QUOTED = 5
@@ -16,29 +17,15 @@ def inbox_tools(inbox: Inbox, proposals: Proposals) -> list[Tool]:
     async def read_suggestions(caller: Caller, number: int = 0, start: Annotated[int, Field(ge=0)] = 0) -> str:
         """List the suggestions for your Memory, or with a number, read one."""
         if not number:
-            return (
-                "\n".join(
-                    f"{each.id}. {each.reason} ({brief(', '.join(each.paths), 200)})"
-                    for each in inbox.of(caller.resident)
-                )
-                or "There are none."
-            )
+            waiting = inbox.of(caller.resident)
+            lines = [f"{each.id}. {each.reason} ({brief(', '.join(each.paths), 200)})" for each in waiting]
+            return "\n".join(lines) or "There are none."
         suggestion = inbox.get(caller.resident, number)
         sources = "".join(
             f"\n{each.author}: {brief(each.text, 200)}" for each in inbox.sources(suggestion)[:_SOURCES_QUOTED]
         )
-        text = "\n\n".join(
-            filter(
-                None,
-                (
-                    suggestion.reason,
-                    sources and f"It rests on:{sources}",
-                    await inbox.diff(caller.resident, suggestion),
-                ),
-            )
-        )
-        end = start + len(part := clip_to_tokens(text[start:], caller.room - 30))
-        return part + f"\n[For more, use start={end}.]" * (end < len(text))
+        parts = (suggestion.reason, sources and f"It rests on:{sources}", await inbox.diff(caller.resident, suggestion))
+        return page_of("\n\n".join(filter(None, parts)), start, caller.room - 30)
 
     async def accept_suggestion(caller: Caller, number: int) -> str:
         """Merge a suggestion into your Memory."""
@@ -60,10 +47,5 @@ def inbox_tools(inbox: Inbox, proposals: Proposals) -> list[Tool]:
         proposals.propose(caller.resident, block, text, why)
         return "The Steward has been asked. Nothing changes unless they agree."
 
-    deciding = (
-        Tool(read_suggestions, when=inbox.has_open),
-        Tool(accept_suggestion, when=inbox.has_open),
-        Tool(amend_suggestion, when=inbox.has_open),
-        Tool(decline_suggestion, when=inbox.has_open),
-    )
-    return [*deciding, Tool(propose_identity)]
+    deciding = (read_suggestions, accept_suggestion, amend_suggestion, decline_suggestion)
+    return [*(Tool(each, when=inbox.has_open) for each in deciding), Tool(propose_identity)]

@@ -16,6 +16,13 @@ from hearth.residents.tools import Caller, Tool
 Description = Annotated[str, Field(description="One line on what the file holds.")]
 
 
+def page_of(text: str, start: int, tokens: int) -> str:
+    """As much as fits, and how to ask for the rest."""
+    part = clip_to_tokens(text[start:], tokens)
+    end = start + len(part)
+    return f"{part}\n[For more, use start={end}.]" if end < len(text) else part
+
+
 @dataclass
 class Workbench:
     memory: Memory
@@ -39,24 +46,19 @@ class Workbench:
         )
         lines = []
         for entry in entries:
-            about = (
-                self._document(entry.path).description[:100]
-                if entry.name.endswith(".md") and entry.size < 10**6
-                else ""
-            )
+            is_described = entry.name.endswith(".md") and entry.size < 10**6
+            about = self._document(entry.path).description[:100] if is_described else ""
             lines.append(f"{entry.path} ({entry.size:,} bytes) {about}".rstrip())
-            if (tokens := tokens - estimate_tokens(lines[-1])) < 0:
+            tokens -= estimate_tokens(lines[-1])
+            if tokens < 0:
                 break
-        return (
-            "\n".join(lines + [f"… and {len(entries) - len(lines):,} more"] * (len(lines) < len(entries)))
-            or "(none yet)"
-        )
+        if len(lines) < len(entries):
+            lines.append(f"… and {len(entries) - len(lines):,} more")
+        return "\n".join(lines) or "(none yet)"
 
     async def read_file(self, caller: Caller, path: str, start: Annotated[int, Field(ge=0)] = 0) -> str:
         """Read a file in Memory."""
-        text = self._text(within(path))
-        end = start + len(part := clip_to_tokens(text[start:], caller.room))
-        return part + f"\n[For more, use start={end}.]" * (end < len(text))
+        return page_of(self._text(within(path)), start, caller.room)
 
     async def write_file(self, caller: Caller, path: str, text: str) -> str:
         """Make a file, or replace all of one."""
@@ -86,15 +88,11 @@ class Workbench:
         sources = [each for each in dict.fromkeys(map(within, paths)) if each != within(to)]
         for each in sources:
             require_open(self.memory, each, going=True)
-        documents = [self._document(each) for each in sources]
-        headings = (
-            " ".join(filter(None, (each.description, str(each.fields.get("date", ""))[:10]))) for each in documents
-        )
-        text = "\n\n".join(
-            f"## {heading}\n\n{each.text}" if heading else each.text
-            for heading, each in zip(headings, documents, strict=True)
-        )
-        self.add(within(to), text, description)
+        sections = []
+        for document in map(self._document, sources):
+            heading = f"{document.description} {str(document.fields.get('date', ''))[:10]}".strip()
+            sections.append(f"## {heading}\n\n{document.text}" if heading else document.text)
+        self.add(within(to), "\n\n".join(sections), description)
         for each in sources:
             self.memory.files.delete(each)
         return "Merged."
@@ -103,7 +101,8 @@ class Workbench:
         self, caller: Caller, path: str, begins: str, to: str, ends_before: str = "", description: Description = ""
     ) -> str:
         """Split a file: move from the words `begins`, up to the words `ends_before` or its end, into another."""
-        require_open(self.memory, path := within(path), going=True)
+        path = within(path)
+        require_open(self.memory, path, going=True)
         document = self._document(path)
         start = document.text.find(begins)
         end = document.text.find(ends_before, start + 1) if ends_before else len(document.text)
@@ -128,12 +127,8 @@ class Workbench:
         held = {" ".join(each.split()) for each in document.text.split("\n\n")}
         fresh = {" ".join(each.split()): each for each in text.strip().split("\n\n") if each.strip()}
         fields = ({"description": " ".join(description.split())} if description.strip() else {}) | document.fields
-        self._put(
-            path,
-            Document(
-                fields, "\n\n".join([document.text, *(each for key, each in fresh.items() if key not in held)]).strip()
-            ),
-        )
+        paragraphs = [document.text, *(each for key, each in fresh.items() if key not in held)]
+        self._put(path, Document(fields, "\n\n".join(paragraphs).strip()))
 
     def _put(self, path: str, document: Document) -> None:
         self.write(path, document.as_file() if document.fields else f"{document.text}\n")

@@ -50,9 +50,14 @@ def require_open(memory: Memory, path: str, going: bool = False) -> None:
         raise Refused(f"The Steward has made {path} read-only.")
 
 
+async def listed_paths(memory: Memory, command: str, *arguments: str) -> list[str]:
+    """What a git command that lists paths gives."""
+    return (await memory.repository.git(command, "-z", *arguments)).split("\0")[:-1]
+
+
 async def require_harmless(before: Memory, after: Memory, base: str) -> list[str]:
     """Judges the commit itself, whichever tools made it. Returns the paths that it changes."""
-    paths = (await after.repository.git("diff", "--name-only", "--no-renames", "-z", base, "HEAD")).split("\0")[:-1]
+    paths = await listed_paths(after, "diff", "--name-only", "--no-renames", base, "HEAD")
     for path in paths:
         require_open(before, path, going=not after.files.find(path))
         require_open(after, path)
