@@ -104,6 +104,7 @@ class Mind:
         imported = await self._call("POST", "/v1/agents/import", files=upload, data={"append_copy_suffix": "false"})
         agent = Agent(imported["agent_ids"][0], provider["id"], token)
         if await self.messages_in_view(agent) != len(file["agents"][0]["messages"]) - 1:
+            await self.discard(agent)
             raise MindFailed("Letta did not keep every message that it was given.")
         return agent
 

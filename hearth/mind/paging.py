@@ -10,11 +10,12 @@ _PAGE = 200
 async def every_page(get: Callable[..., Awaitable[Any]], path: str) -> AsyncIterator[dict[str, Any]]:
     """Oldest first. A short page is not the end, since Letta leaves some rows out after counting them."""
     cursor: dict[str, str] = {}
-    cursors = set()
-    while (page := await get(path, params={"limit": _PAGE, "order": "asc", **cursor})) and page[-1][
-        "id"
-    ] not in cursors:
+    seen = set()
+    while page := await get(path, params={"limit": _PAGE, "order": "asc", **cursor}):
+        last = page[-1]["id"]
+        if last in seen:
+            return
         for item in page:
             yield item
-        cursor = {"after": page[-1]["id"]}
-        cursors.add(page[-1]["id"])
+        seen.add(last)
+        cursor = {"after": last}
