@@ -79,19 +79,18 @@ class Delivery:
             for letter in letters:
                 for resident in filter(None, map(self._roster.find, {letter.sender_id, letter.recipient_id})):
                     files, place = self._roster.files(resident), letter.place(resident.id)
-                    for path in filter(
-                        files.find, (f"{place}.md", *(f"{place}/{each}" for each in letter.attachments))
-                    ):
+                    paths = [f"{place}.md", *(f"{place}/{each}" for each in letter.attachments)]
+                    for path in filter(files.find, paths):
                         files.delete(path)
                     self.files_changed(resident.id)
-                    self._unread(resident, letter)
+                    self._blank_readings(resident, letter)
                 shutil.rmtree(self.parcels / letter.parcel, ignore_errors=True)
                 with self._database.write() as session:
                     session.execute(sa.delete(Tiding).filter_by(about=letter.reference))
                     session.execute(sa.delete(Letter).filter_by(id=letter.id))
             self._database.scrub()
 
-    def _unread(self, resident: Resident, letter: Letter) -> None:
+    def _blank_readings(self, resident: Resident, letter: Letter) -> None:
         """What they saw on reading it is only a copy."""
         theirs = sa.select(Conversation.id).filter_by(resident_id=resident.id)
         readings = sa.update(Message).where(
@@ -119,7 +118,8 @@ class Delivery:
         letter.delivered = self._residents.clock()
         with self._database.write() as session:
             session.merge(letter)
-            session.add_all([tiding] if tiding else [])
+            if tiding:
+                session.add(tiding)
             for listener in self.on_delivery:
                 listener(session, letter)
         return True
@@ -144,10 +144,10 @@ class Delivery:
         if not footing.has_tool("read_letter"):
             fits = len(clip_to_tokens(letter.text, footing.room // 4))
             whole = letter.as_read_by(recipient.id, self._residents.settings.current.steward.zone, 0, fits)
-            text, letter.read = (
-                f"A letter has come. {whole}{' The rest does not fit in view.' * (fits < len(letter.text))}",
-                True,
-            )
+            text = f"A letter has come. {whole}"
+            if fits < len(letter.text):
+                text += " The rest does not fit in view."
+            letter.read = True
         return Tiding(resident_id=recipient.id, text=text, about=letter.reference)
 
     def _announce(self, letter: Letter) -> None:
@@ -161,9 +161,8 @@ class Delivery:
             session.execute(sa.update(Letter).filter_by(id=letter.id).values(announced=True))
 
     def _may_wake(self, letter: Letter, recipient: Resident) -> bool:
-        wanted = (
-            self.permissions.between(letter.sender_id, recipient.id).wakes and recipient.standing is Standing.LIVING
-        )
+        leave = self.permissions.between(letter.sender_id, recipient.id)
+        wanted = leave.wakes and recipient.standing is Standing.LIVING
         return wanted and not letter.read and letter.depth < LONGEST_CHAIN and not self.halt.is_on
 
     def _wake(self, letter: Letter, recipient: Resident) -> None:
@@ -172,11 +171,8 @@ class Delivery:
         lately = record.latest_of(talk.id, Speaker.PERSON, WAKINGS_A_DAY)
         if sum(now - each.time < timedelta(days=1) for each in lately) < WAKINGS_A_DAY:
             request_id = f"{letter.reference}:{letter.depth}"
-            self.turns.take(
-                recipient,
-                talk.id,
-                Incoming(_has_come(letter), THE_HOUSE, BY_LETTER, request_id, background=True, within=[kind]),
-            )
+            incoming = Incoming(_has_come(letter), THE_HOUSE, BY_LETTER, request_id, background=True, within=[kind])
+            self.turns.take(recipient, talk.id, incoming)
 
 
 def _has_come(letter: Letter) -> str:

@@ -43,12 +43,9 @@ class Desk:
             return list(session.scalars(query.order_by(Letter.id).limit(limit)))
 
     def get(self, party: str, number: int) -> Letter:
+        query = sa.select(Letter).filter_by(id=number).where(_involving(party))
         with self.database.read() as session:
-            letter = (
-                session.scalar(sa.select(Letter).filter_by(id=number).where(_involving(party)))
-                if 0 < number < LATEST
-                else None
-            )
+            letter = session.scalar(query) if 0 < number < LATEST else None
         if not letter:
             raise NotFound(f"There is no letter {number} in this mailbox.")
         return letter
@@ -61,10 +58,8 @@ class Desk:
         )
         with self.database.read() as session:
             rows = session.execute(query.limit(limit).offset(skip)).all()
-            letters = {
-                each.id: each
-                for each in session.scalars(sa.select(Letter).where(Letter.id.in_([row[0] for row in rows])))
-            }
+            numbers = [number for number, _, _ in rows]
+            letters = {each.id: each for each in session.scalars(sa.select(Letter).where(Letter.id.in_(numbers)))}
         return [Thread(letters[number], count, bool(unread)) for number, count, unread in rows]
 
     def thread(self, party: str, thread: int, limit: int, skip: int) -> list[Letter]:

@@ -53,17 +53,20 @@ class Letter(Table, kw_only=True):
     def reference(self) -> str:
         return f"letter:{self.id}"
 
+    @property
+    def was_sealed(self) -> bool:
+        return self.opens > self.written
+
     def is_legible_to(self, party: str) -> bool:
         """Until it is delivered, only its writer can read it, and not even they if it is to themselves."""
         return bool(self.delivered) or self.sender_id == party != self.recipient_id
 
     def place(self, party: str) -> str:
         """Where it lies in a resident's rooms, less the ending. Its attachments are in a folder of this name."""
-        folder, other = (
-            (RECEIVED, f"from-{slug(self.sender, 'someone')}")
-            if party == self.recipient_id
-            else (SENT, f"to-{slug(self.recipient, 'someone')}")
-        )
+        if party == self.recipient_id:
+            folder, other = RECEIVED, f"from-{slug(self.sender, 'someone')}"
+        else:
+            folder, other = SENT, f"to-{slug(self.recipient, 'someone')}"
         return f"{folder}/{self.day:%Y/%Y-%m-%d}-{self.id}-{other}"
 
     def as_file(self, zone: ZoneInfo) -> str:
@@ -76,8 +79,11 @@ class Letter(Table, kw_only=True):
             "number": self.id,
             "thread": self.thread,
         }
-        fields |= {"sealed_until": f"{self.opens.astimezone(zone):%Y-%m-%d}"} if self.opens > self.written else {}
-        return Document(fields | ({"attachments": self.attachments} if self.attachments else {}), self.text).as_file()
+        if self.was_sealed:
+            fields["sealed_until"] = f"{self.opens.astimezone(zone):%Y-%m-%d}"
+        if self.attachments:
+            fields["attachments"] = self.attachments
+        return Document(fields, self.text).as_file()
 
     def writer_for(self, party: str) -> str:
         if self.sender_id == party:

@@ -38,16 +38,16 @@ async def _send(post: Post, sender: Party, text: str, path: str, request_id: str
     if not fields.get("to"):
         raise Invalid("It does not say whom it is for, on a `to:` line between two `---` lines.")
     attachments = fields.get("attachments", [])
+    reply_to = str(fields.get("reply_to", ""))
     draft = Draft(
         text=document.text,
         subject=str(fields.get("subject", "")),
-        reply_to=int(number) if (number := str(fields.get("reply_to", ""))).isdecimal() else None,
+        reply_to=int(reply_to) if reply_to.isdecimal() else None,
         attachments=[*map(str, attachments)] if isinstance(attachments, list) else str(attachments).split(","),
         sealed_until=str(fields.get("sealed_until", "")),
         request_id=request_id,
     )
+    recipient = post.addressee(sender, str(fields["to"]), draft.reply_to)
     # The end of a chain: it can start one turn, and what is written in that turn starts none.
-    letter = await post.send(
-        sender, post.addressee(sender, str(fields["to"]), draft.reply_to), draft, LONGEST_CHAIN - 1
-    )
+    letter = await post.send(sender, recipient, draft, LONGEST_CHAIN - 1)
     return f"Letter {letter.id} went to {letter.recipient}."

@@ -110,10 +110,8 @@ class Permissions:
             raise Invalid("Only a letter to a resident can start a turn.")
         if leave.allowed is False and not sender.resident:
             raise Refused("The Steward may always write.")
-        wanted, stored = (
-            leave.model_dump(exclude={"sender", "recipient"}, exclude_none=True),
-            self.between(sender.id, recipient.id),
-        )
+        wanted = leave.model_dump(exclude={"sender", "recipient"}, exclude_none=True)
+        stored = self.between(sender.id, recipient.id)
         before = {name: getattr(stored, name) for name in wanted}
         for name, value in wanted.items():
             setattr(stored, name, value)

@@ -50,8 +50,10 @@ class Post:
 
     def addressee(self, sender: Party, name: str, reply_to: int | None = None) -> Party:
         """A resident is told only of those to whom they may write."""
-        if reply_to and name_key((answered := self.desk.get(sender.id, reply_to)).sender) == name_key(name):
-            name = answered.sender_id  # they may have another name by now
+        if reply_to:
+            answered = self.desk.get(sender.id, reply_to)
+            if name_key(answered.sender) == name_key(name):
+                name = answered.sender_id  # they may have another name by now
         if name.strip().casefold() in ("me", "self", "myself", "future self", "my future self"):
             return sender
         open_to = self.permissions.open_to(sender)
@@ -128,10 +130,8 @@ class Post:
         """Where else forgotten words may be. Delivered letters are files, and are found as those."""
         if sealed := [each for each in self.desk.of(resident.id, with_awaited=True) if not each.delivered]:
             named = [str(each.id) for each in sealed if has_some(each.text)]
-            yield (
-                "Letters that are still "
-                f"sealed{': ' + ', '.join(named) + ' has some of its words' if named else ''}. They can be burned."
-            )
+            which = f": {', '.join(named)} has some of its words" if named else ""
+            yield f"Letters that are still sealed{which}. They can be burned."
 
     def _by_request(self, request_id: str | None) -> Letter | None:
         with self._residents.database.read() as session:

@@ -80,7 +80,8 @@ class Push:
         self.public_key()
         with self.residents.database.write() as session:
             session.execute(sa.delete(Subscription).filter_by(device=device.digest))
-            session.add_all([Subscription(device=device.digest, info=given.model_dump())] if given else [])
+            if given:
+                session.add(Subscription(device=device.digest, info=given.model_dump()))
 
     def set_quiet_hours(self, hours: QuietHours, by: str) -> str:
         settings = self.residents.settings
@@ -89,11 +90,9 @@ class Push:
             settings.change("letters", wanted)
             self.residents.changes.note(by, "Changed the quiet hours", None, before, before | wanted)
         start, end = settings.current.letters.quiet_from, settings.current.letters.quiet_until
-        return (
-            f"No phone is told of a letter from {start:02}:00 until {end:02}:00."
-            if start != end
-            else "There are no quiet hours."
-        )
+        if start == end:
+            return "There are no quiet hours."
+        return f"No phone is told of a letter from {start:02}:00 until {end:02}:00."
 
     def is_quiet(self) -> bool:
         settings = self.residents.settings.current

@@ -37,18 +37,17 @@ def letter_tools(post: Post) -> list[Tool]:
     async def list_letters(caller: Caller, skip: Annotated[int, Field(ge=0, le=10**9)] = 0) -> str:
         """List your letters: unread ones, then the newest."""
         own = caller.resident.id
-        letters = {
-            each.id: each for each in (*post.desk.unread(own, _LISTED * (not skip)), *post.desk.of(own, _LISTED, skip))
-        }
+        unread = [] if skip else post.desk.unread(own, _LISTED)
+        letters = {each.id: each for each in (*unread, *post.desk.of(own, _LISTED, skip))}
         return "\n".join(line(each, own) for each in letters.values()) or "There are none."
 
     def line(letter: Letter, own: str) -> str:
         zone = settings.current.steward.zone
         about = f"{letter.id}. {letter.written.astimezone(zone):%Y-%m-%d}, from {letter.sender} to {letter.recipient}"
-        about += " (unread)" * bool(letter.delivered and letter.recipient_id == own and not letter.read)
-        about += f" (sealed until {letter.opens.astimezone(zone):%Y-%m-%d})" * (
-            not letter.delivered and letter.opens > letter.written
-        )
+        if letter.delivered and letter.recipient_id == own and not letter.read:
+            about += " (unread)"
+        if letter.was_sealed and not letter.delivered:
+            about += f" (sealed until {letter.opens.astimezone(zone):%Y-%m-%d})"
         return f"{about}: “{letter.subject}”" if letter.is_legible_to(own) else about
 
     async def read_letter(caller: Caller, number: int, start: Annotated[int, Field(ge=0)] = 0) -> str:
@@ -58,7 +57,7 @@ def letter_tools(post: Post) -> list[Tool]:
             raise Refused(f"Letter {number} has not been delivered yet.")
         post.desk.mark_read(own, [letter])
         fits = len(clip_to_tokens(letter.text[start:], max(50, caller.room - 200 - 60 * len(letter.attachments))))
-        more = f"\n[For more, use start={start + fits}.]" * (start + fits < len(letter.text))
+        more = f"\n[For more, use start={start + fits}.]" if start + fits < len(letter.text) else ""
         return letter.as_read_by(own, settings.current.steward.zone, start, fits) + more
 
     return [Tool(send_letter), Tool(list_letters), Tool(read_letter)]

@@ -21,7 +21,7 @@ def _described(hearth: Hearth, letter: Letter) -> Json:
         "from": letter.sender,
         "to": letter.recipient,
         "time": letter.written.astimezone(zone),
-        "sealed_until": letter.opens.astimezone(zone).date() if letter.opens > letter.written else None,
+        "sealed_until": letter.opens.astimezone(zone).date() if letter.was_sealed else None,
         "delivered": bool(letter.delivered),
         "read": letter.read,
         **{name: getattr(letter, name) if legible else None for name in ("subject", "text", "attachments")},
@@ -69,13 +69,14 @@ async def list_rules(hearth: House) -> list[Json]:
 @router.put("/rules")
 async def change_rule(hearth: House, leave: Leave) -> str:
     permissions = hearth.post.permissions
-    rule, (sender, recipient) = permissions.change(leave, by_command(hearth)), permissions.parties_of(leave)
-    if rule.allowed and (objection := permissions.objection(sender, recipient)):
+    rule = permissions.change(leave, by_command(hearth))
+    sender, recipient = permissions.parties_of(leave)
+    if not rule.allowed:
+        return f"{sender.name} may not write to {recipient.name}."
+    if objection := permissions.objection(sender, recipient):
         return f"Saved, but no letter will go yet. {objection} To agree, add --hosted."
-    return (
-        f"{sender.name} {'may' if rule.allowed else 'may not'} write to {recipient.name}."
-        + " Each letter starts a turn." * (rule.allowed and rule.wakes)
-    )
+    said = f"{sender.name} may write to {recipient.name}."
+    return f"{said} Each letter starts a turn." if rule.wakes else said
 
 
 @router.put("/quiet")
