@@ -24,10 +24,13 @@ def named_in(text: str, members: Sequence[Member]) -> tuple[list[Member], list[M
             elif found[0] == name and not after.startswith(("'", "’")):
                 mentioned[found.start()] = member
         text = re.sub(pattern, lambda found: "_" * len(found[0]), text, flags=re.IGNORECASE)  # Mary Ann is not Mary
-    first, rest = (
-        {found[place].conversation_id: found[place] for place in sorted(found)} for found in (called, mentioned)
-    )
-    return list(first.values()), [each for key, each in rest.items() if key not in first]
+    first = _in_order(called)
+    return first, [each for each in _in_order(mentioned) if each not in first]
+
+
+def _in_order(by_place: dict[int, Member]) -> list[Member]:
+    """Each once, where they are first named."""
+    return list({member.conversation_id: member for _, member in sorted(by_place.items())}.values())
 
 
 def is_for_everyone(text: str) -> bool:

@@ -81,9 +81,8 @@ class Gatherings:
 
     def begin(self, invitation: Invitation, by: str) -> Gathering:
         title, roster = tidy_name(invitation.title, "A gathering"), self.residents.roster
-        invited = list(
-            {each.id: each for each in (roster.named(name, roster.all()) for name in invitation.residents)}.values()
-        )
+        named = [roster.named(name, roster.all()) for name in invitation.residents]
+        invited = list({each.id: each for each in named}.values())
         if not 2 <= len(invited) <= MOST_MEMBERS:
             raise Invalid(f"A gathering has from 2 to {MOST_MEMBERS} residents.")
         if any(name_key(each.title) == name_key(title) for each in self.all()):
@@ -107,10 +106,10 @@ class Gatherings:
 
     def confidants(self, resident: Resident) -> Iterator[str]:
         for gathering in self.all():
-            if not gathering.hosted_agreed and resident.id in (
-                ids := [each.resident.id for each in self.members(gathering)]
-            ):
-                yield from ids
+            if not gathering.hosted_agreed:
+                ids = [each.resident.id for each in self.members(gathering)]
+                if resident.id in ids:
+                    yield from ids
 
     def agree_to_hosted(self, gathering: Gathering, by: str) -> None:
         if not self.needs_agreement([each.resident for each in self.members(gathering)]):
@@ -122,11 +121,8 @@ class Gatherings:
     def occasion(self, conversation: Conversation) -> Occasion:
         with self.residents.database.read() as session:
             gathering = session.get(Gathering, conversation.source_id)
-        names = [
-            each.resident.name
-            for each in (self.members(gathering) if gathering else ())
-            if each.conversation_id != conversation.id
-        ]
+        members = self.members(gathering) if gathering else []
+        names = [each.resident.name for each in members if each.conversation_id != conversation.id]
         words = fill_in(instructions_for("gathering"), "", self.residents.settings.current.steward.name)
         return Occasion(words.replace("{others}", ", ".join(names) or "none"))
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from dataclasses import dataclass, field
+from typing import Any
 
 import sqlalchemy as sa
 
@@ -42,24 +43,14 @@ class Rounds:
             text = self.turns.acceptable(member.resident, text)
         self._pass_on(gathering, members)
         author = residents.settings.current.steward.name
-        self._tell(
-            members,
-            Message(
-                conversation_id="",
-                speaker=Speaker.PERSON,
-                author=author,
-                text=text,
-                time=residents.clock(),
-                way_in=way_in,
-                source_id=source_id,
-            ),
-        )
+        self._tell(members, author=author, text=text, time=residents.clock(), way_in=way_in, source_id=source_id)
         number = self._first_copy(source_id)
         called, mentioned = named_in(text, members)
         named = called + mentioned
         # When nobody is named, a different one begins each time.
         lead = self._leads[gathering.id] % len(members)
-        self._leads[gathering.id] += not named
+        if not named:
+            self._leads[gathering.id] += 1
         others = [each for each in members[lead:] + members[:lead] if each not in named]
         self._next[gathering.id] = named + others if not called or is_for_everyone(text) else called
         self._spoken[gathering.id] = Counter()
@@ -112,37 +103,29 @@ class Rounds:
     def _pass_on(self, gathering: Gathering, members: list[Member]) -> None:
         """Each one's latest reply, unless it has been passed on. So a crash in between loses nothing."""
         for member in members:
-            latest = self.turns.record.latest_of(member.conversation_id, Speaker.RESIDENT, 1)
-            is_speaking = latest and latest[0].turn_id in {
-                live.turn.id for live in self.turns.unfinished(member.resident.id)
-            }
-            if not latest or is_speaking or self._first_copy(source_id := f"said:{gathering.id}:reply:{latest[0].id}"):
-                continue
-            parts = self.turns.record.archive.of_exchange(member.conversation_id, latest[0].exchange)
-            text = "\n\n".join(
-                row.text
-                for row in parts
-                if row.speaker is Speaker.RESIDENT and not row.replaced and not is_a_pass(row.text)
-            )
-            if text:
-                heard = Message(
-                    conversation_id="",
-                    speaker=Speaker.PERSON,
-                    author=latest[0].author,
-                    text=text,
-                    time=latest[0].time,
-                    way_in=OVERHEARD,
-                    model=latest[0].model,
-                    source_id=source_id,
-                )
-                self._tell([each for each in members if each is not member], heard)
+            for reply in self.turns.record.latest_of(member.conversation_id, Speaker.RESIDENT, 1):
+                source_id = f"said:{gathering.id}:reply:{reply.id}"
+                is_speaking = any(live.turn.id == reply.turn_id for live in self.turns.unfinished(member.resident.id))
+                if is_speaking or self._first_copy(source_id):
+                    continue
+                if text := self._spoken_in(member.conversation_id, reply.exchange):
+                    self._tell(
+                        [each for each in members if each is not member],
+                        author=reply.author,
+                        text=text,
+                        time=reply.time,
+                        way_in=OVERHEARD,
+                        model=reply.model,
+                        source_id=source_id,
+                    )
 
-    def _tell(self, members: list[Member], message: Message) -> None:
-        fields = {
-            name: getattr(message, name)
-            for name in ("speaker", "author", "text", "time", "way_in", "model", "source_id")
-        }
-        copies = [Message(conversation_id=member.conversation_id, **fields) for member in members]
+    def _spoken_in(self, conversation_id: str, exchange: int) -> str:
+        rows = self.turns.record.archive.of_exchange(conversation_id, exchange)
+        parts = [row.text for row in rows if row.speaker is Speaker.RESIDENT and not row.replaced]
+        return "\n\n".join(part for part in parts if not is_a_pass(part))
+
+    def _tell(self, members: list[Member], **fields: Any) -> None:
+        copies = [Message(conversation_id=each.conversation_id, speaker=Speaker.PERSON, **fields) for each in members]
         with self.gatherings.residents.database.write() as session:
             for copy in copies:
                 add_message(session, copy)
