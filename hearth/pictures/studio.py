@@ -139,18 +139,21 @@ class Studio:
             easel.step = step
             self.watchers.mark(easel.commission.conversation_id, easel.commission.exchange)
 
-        seed, name = secrets.randbelow(2**32) if wish.seed is None else wish.seed, easel.commission.maker
+        name = easel.commission.maker
+        seed = secrets.randbelow(2**32) if wish.seed is None else wish.seed
         try:
             maker, prompt = self.makers.all[name], storable(wish.prompt)
             notes = {"Prompt": prompt, "Maker": f"{name} ({maker.model or 'own workflow'})", "Author": author}
-            notes |= {"Seed": str(seed)} if self.makers.takes_a_seed(name) else {}
+            if self.makers.takes_a_seed(name):
+                notes["Seed"] = str(seed)
             progress(Step("Painting"))
             content = await self.makers.make(name, prompt, wish.shape, seed, progress)
-            easel.outcome = await self.gallery.keep(resident, content, notes)
+            try:
+                easel.outcome = await self.gallery.keep(resident, content, notes)
+            except Invalid:
+                easel.outcome = HearthError(f"The picture maker {name} sent something that is not a picture.")
         except asyncio.CancelledError:
             easel.outcome = HearthError(_HOUSE_STOPPED if self.tasks.closing else "It was cancelled.")
-        except Invalid:
-            easel.outcome = HearthError(f"The picture maker {name} sent something that is not a picture.")
         except Exception as error:  # noqa: BLE001 - the edge of a job
             easel.outcome = explain(error)
         del self.easels[easel.commission.id]

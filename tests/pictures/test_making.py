@@ -90,6 +90,14 @@ def test_a_failure_is_told_to_both_and_no_hosted_maker_stands_in(
     assert words in model.requests[-1].messages[-1][1]
 
 
+def test_a_workflow_that_was_damaged_on_the_disk_is_not_blamed_on_its_maker(house, resident, comfy, add_maker):
+    name = add_maker(url=comfy.url, workflow=json.dumps(OWN_WORKFLOW))
+    next(house.home.glob(f"*/{name}.json")).write_text("{")
+    with pytest.raises(HearthError, match="workflow is not JSON"):
+        make(house, resident, maker=name)
+    assert comfy.graphs == []
+
+
 def test_cancelling_or_running_out_of_patience_stops_that_job_in_comfy(house, resident, comfy, add_maker, meanwhile):
     comfy.go.clear()
     making = meanwhile(make, house, resident)
