@@ -46,9 +46,8 @@ async def make(order: Order, graph: Graph) -> bytes:
     if not (images := [image for node in entry["outputs"].values() for image in node.get("images", ())]):
         raise Unavailable("finished with no picture. The workflow needs a node that saves one.")
     image = max(reversed(images), key=lambda each: each["type"] == "output")
-    return (
-        await order.ask("GET", "/view", params={name: image[name] for name in ("filename", "subfolder", "type")})
-    ).content
+    view = await order.ask("GET", "/view", params={name: image[name] for name in ("filename", "subfolder", "type")})
+    return view.content
 
 
 async def _queue(order: Order, graph: Graph, job: str) -> str:

@@ -28,7 +28,7 @@ from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident
 
 KINDS = {"comfyui": "ComfyUI"} | {kind: each.title for kind, each in HOSTED.items()}
-_USUAL_CAPS = {True: 200, False: 10}
+_USUAL_CAP_OWN, _USUAL_CAP_HOSTED = 200, 10
 
 
 class NewMaker(BaseModel):
@@ -100,14 +100,13 @@ class Makers:
         if not (name := slug(new.name, "")) or name in self.all:
             raise Conflict("Give the maker a name that no other has.")
         hosted, graph = HOSTED.get(new.kind), read_workflow(new.workflow) if new.workflow else None
-        url = (
-            Provider(new.kind, new.kind, hosted.url if hosted else comfy.USUAL_URL)
-            .base_url(new.url)
-            .removesuffix("/v1")
-        )
+        provider = Provider(new.kind, new.kind, hosted.url if hosted else comfy.USUAL_URL)
+        url = provider.base_url(new.url).removesuffix("/v1")
         require_safe_for_key(url, new.key)
-        if hosted and (graph or not new.key):
-            raise Invalid("A workflow is only for ComfyUI." if graph else f"{hosted.title} needs an API key.")
+        if hosted and graph:
+            raise Invalid("A workflow is only for ComfyUI.")
+        if hosted and not new.key:
+            raise Invalid(f"{hosted.title} needs an API key.")
         maker = PictureMaker(
             kind=new.kind,
             url=url,
@@ -115,9 +114,8 @@ class Makers:
             daily_cap=0,
             patience=new.patience,
         )
-        settled: dict[str, object] = {
-            "daily_cap": _USUAL_CAPS[is_own(maker)] if new.daily_cap is None else new.daily_cap
-        }
+        usual_cap = _USUAL_CAP_OWN if is_own(maker) else _USUAL_CAP_HOSTED
+        settled: dict[str, object] = {"daily_cap": usual_cap if new.daily_cap is None else new.daily_cap}
         if not hosted:
             async with _order(name, maker) as order:
                 found = await comfy.checkpoints(order)
@@ -133,10 +131,10 @@ class Makers:
         return f"{name} is added. Its provider sees each prompt, so no resident can use it until you allow them."
 
     def change(self, name: str, change: MakerChange, by: str) -> None:
-        maker = self.all[name := self._known(name)]
-        allowed, forbidden = (
-            {self.residents.roster.named(each).id for each in names} for names in (change.allow, change.forbid)
-        )
+        name = self._known(name)
+        maker = self.all[name]
+        allowed = {self.residents.roster.named(each).id for each in change.allow}
+        forbidden = {self.residents.roster.named(each).id for each in change.forbid}
         if is_own(maker) and (allowed or forbidden):
             raise Invalid(f"{name} is open to every resident. To keep one from it, switch off their make_picture tool.")
         cap = maker.daily_cap if change.daily_cap is None else change.daily_cap
@@ -146,7 +144,8 @@ class Makers:
         self._store(name, changed, by, f"Changed the picture maker {name}")
 
     def remove(self, name: str, by: str) -> None:
-        self._store(name := self._known(name), None, by, f"Removed the picture maker {name}")
+        name = self._known(name)
+        self._store(name, None, by, f"Removed the picture maker {name}")
         self.residents.secrets.change("picture_keys", {name: None})
         self._workflow_file(name).unlink(missing_ok=True)
 
@@ -208,5 +207,6 @@ def _checkpoint(typed: str, found: list[str]) -> str:
     matching = [each for each in found if typed.casefold() in ("", each.casefold(), each.casefold().rpartition(".")[0])]
     if not matching:
         has = f"It has {', '.join(found[:20])}." if found else "Give it one, or give a workflow of your own."
-        raise Invalid(f"ComfyUI has no checkpoint{f' called {typed!r}' * bool(typed)}. {has}")
+        called = f" called {typed!r}" if typed else ""
+        raise Invalid(f"ComfyUI has no checkpoint{called}. {has}")
     return matching[0]

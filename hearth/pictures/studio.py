@@ -81,10 +81,10 @@ class Studio:
         self._require_possible(resident, wish, name, day)
         with self._residents.database.write() as session:
             session.execute(sa.delete(Commission).where(Commission.ended, Commission.day < day - timedelta(days=1)))
-            if not (place := exchange):
-                add_message(
-                    session, note := house_note(conversation_id, 0, f"{steward.name} asked for a picture.", now)
-                )
+            place = exchange
+            if not place:
+                note = house_note(conversation_id, 0, f"{steward.name} asked for a picture.", now)
+                add_message(session, note)
                 place = note.exchange
             commission = Commission(
                 resident_id=resident.id,
@@ -127,10 +127,9 @@ class Studio:
             raise Conflict(f"Pictures are made only for someone who lives here, and {resident.name} does not.")
         if sum(each.commission.resident_id == resident.id for each in self.easels.values()) >= MOST_AT_ONCE:
             raise TooOften(f"{MOST_AT_ONCE} pictures are already being made. Wait for one to be done.")
+        count = sa.select(sa.func.count()).where(Commission.maker == name, Commission.day == day)
         with self._residents.database.read() as session:
-            today = (
-                session.scalar(sa.select(sa.func.count()).where(Commission.maker == name, Commission.day == day)) or 0
-            )
+            today = session.scalar(count) or 0
         if today >= (cap := self.makers.all[name].daily_cap):
             raise TooOften(f"The picture maker {name} has reached its cap of {cap:,} a day, so it was not asked.")
 
@@ -161,16 +160,15 @@ class Studio:
 
     def _end(self, easel: Easel) -> None:
         commission, outcome = easel.commission, easel.outcome
-        made = isinstance(outcome, str)
-        words = f"Made with {commission.maker}." if made else f"The picture was not made. {outcome}"
-        note = house_note(commission.conversation_id, commission.exchange, words, self._residents.clock())
-        note.attachments = [str(outcome)] if made else None
         whose = "A picture that the Steward asked for" if commission.by_steward else "The picture that you asked for"
-        told = (
-            f"{whose} is ready, and has been shown: {outcome}"
-            if made
-            else f"{whose} was not made. {brief(str(outcome), 500)}"
-        )
+        if isinstance(outcome, str):
+            words, attachments = f"Made with {commission.maker}.", [outcome]
+            told = f"{whose} is ready, and has been shown: {outcome}"
+        else:
+            words, attachments = f"The picture was not made. {outcome}", None
+            told = f"{whose} was not made. {brief(str(outcome), 500)}"
+        note = house_note(commission.conversation_id, commission.exchange, words, self._residents.clock())
+        note.attachments = attachments
         is_there = self._residents.roster.find(commission.resident_id)
         with self._residents.database.write() as session:
             session.execute(

@@ -29,9 +29,8 @@ def picture_tools(studio: Studio, sights: Sights) -> list[Tool]:
         """See a picture in your rooms."""
         if caller.model.id in sights.blind:
             raise Refused("Your model cannot see pictures.")
-        caller.permit.pictures[:] = [*caller.permit.pictures, await sights.of(caller.resident, room_path(path))][
-            -MOST_SHOWN:
-        ]
+        caller.permit.pictures.append(await sights.of(caller.resident, room_path(path)))
+        del caller.permit.pictures[:-MOST_SHOWN]
         return "It is now shown with the newest message, until the end of this reply."
 
     return [Tool(make_picture, when=lambda resident: bool(studio.makers.open_to(resident))), Tool(look_at_picture)]

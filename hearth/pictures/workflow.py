@@ -13,6 +13,7 @@ Graph = dict[str, dict[str, Any]]
 PLACEHOLDER = "{prompt}"
 _LARGEST = 2 * 10**6
 _TEXTS = ("text", "text_g", "text_l", "t5xxl", "clip_l", "prompt", "value")
+_SEEDS = ("seed", "noise_seed")
 _RATIOS = {"wide": 3 / 2, "tall": 2 / 3}
 
 
@@ -49,11 +50,8 @@ def read_workflow(text: str) -> Graph:
         raise Invalid("That is not a workflow in the API’s format. In ComfyUI, choose Workflow, then Export (API).")
     if not _has_placeholder(graph):
         for node in graph.values():
-            _mark_prompt(
-                graph,
-                node["inputs"].get("conditioning" if "Guider" in str(node.get("class_type")) else "")
-                or node["inputs"].get("positive"),
-            )
+            guidance = node["inputs"].get("conditioning") if "Guider" in str(node.get("class_type")) else None
+            _mark_prompt(graph, guidance or node["inputs"].get("positive"))
     if not _has_placeholder(graph):
         raise Invalid(f"The house cannot tell where the prompt goes. Write {PLACEHOLDER} there, and export it again.")
     return graph
@@ -67,9 +65,11 @@ def filled_in(graph: Graph, prompt: str, seed: int, shape: Shape) -> Graph:
         for name, value in inputs.items():
             if isinstance(value, str):
                 inputs[name] = value.replace(PLACEHOLDER, prompt)
-            elif name in ("seed", "noise_seed", "batch_size") and isinstance(value, int):
-                inputs[name] = 1 if name == "batch_size" else seed
-            elif name in ("seed", "noise_seed") and isinstance(value, list) and value and str(value[0]) in graph:
+            elif name == "batch_size" and isinstance(value, int):
+                inputs[name] = 1
+            elif name in _SEEDS and isinstance(value, int):
+                inputs[name] = seed
+            elif name in _SEEDS and isinstance(value, list) and value and str(value[0]) in graph:
                 inputs[name] = seed  # in place of the node that would have given it
         size = [inputs.get("width"), inputs.get("height")]
         if (
@@ -78,9 +78,8 @@ def filled_in(graph: Graph, prompt: str, seed: int, shape: Shape) -> Graph:
             and all(isinstance(each, int) and each > 0 for each in size)
         ):
             side, stretch = math.sqrt(math.prod(size)), math.sqrt(_RATIOS[shape])
-            inputs["width"], inputs["height"] = (
-                64 * max(1, round(each / 64)) for each in (side * stretch, side / stretch)
-            )
+            inputs["width"] = 64 * max(1, round(side * stretch / 64))
+            inputs["height"] = 64 * max(1, round(side / stretch / 64))
     return graph
 
 

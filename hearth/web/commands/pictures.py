@@ -26,11 +26,10 @@ async def make(hearth: House, resident: Named, conversation: Talk, wish: Wish) -
             yield {"step": asdict(easel.step)}
             with anyio.move_on_after(0.2):
                 await hearth.studio.tasks.wait(easel.commission.id)
-        yield (
-            error_body(outcome)
-            if isinstance(outcome, HearthError)
-            else {"outcome": str(hearth.roster.rooms(resident) / outcome)}
-        )
+        if isinstance(outcome, HearthError):
+            yield error_body(outcome)
+        else:
+            yield {"outcome": str(hearth.roster.rooms(resident) / outcome)}
 
     return lines(told())
 
