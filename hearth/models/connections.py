@@ -11,7 +11,7 @@ from hearth.models.protocols import PROTOCOLS
 from hearth.models.providers import BUILT_IN, is_local
 
 # A model on a processor can take many minutes to read a long conversation before it says anything.
-_SILENCE = {True: 1800.0, False: 300.0}
+_LOCAL_SILENCE, _HOSTED_SILENCE = 1800.0, 300.0
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Connection:
 
     @property
     def timeout(self) -> httpx.Timeout:
-        return httpx.Timeout(_SILENCE[self.model.local], connect=10)
+        return httpx.Timeout(_LOCAL_SILENCE if self.model.local else _HOSTED_SILENCE, connect=10)
 
 
 class Connections:

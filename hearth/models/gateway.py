@@ -103,7 +103,8 @@ class Gateway:
         for guard in self.guards:
             guard(permit)
         permit.calls += 1
-        permit.reading, permit.used = (reading := Reading()), None
+        reading = permit.reading = Reading()
+        permit.used = None
         protocol.tune(body, model, permit.tuning)
         prompt = json.dumps(body, ensure_ascii=False)
         prompt_tokens = estimate_tokens(prompt) + TOKENS_A_PICTURE * len(permit.pictures)
@@ -207,7 +208,8 @@ def reaching(model: Model) -> Iterator[None]:
         yield
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
         advice = "Check that its server is running." if model.local else "Check the network."
-        advice = "Its certificate is not trusted." if "CERTIFICATE" in str(error) else advice
+        if "CERTIFICATE" in str(error):
+            advice = "Its certificate is not trusted."
         raise ModelUnreachable(f"{about} cannot be reached at {model.url}. {advice}") from None
     except httpx.TimeoutException:
         raise ModelUnreachable(f"{about} went silent for too long.") from None

@@ -41,7 +41,8 @@ def governed(settings: dict[str, Any]) -> State:
     state = {
         name: settings[name] for name in ("name", "retired", "model", "summary_model", "features") if name in settings
     }
-    return state | {"tools": sorted("-" * (not on) + name for name, on in dict(settings.get("tools") or {}).items())}
+    switches = dict(settings.get("tools") or {})
+    return state | {"tools": sorted(name if on else f"-{name}" for name, on in switches.items())}
 
 
 def locked(state: State) -> list[str]:

@@ -1,3 +1,5 @@
+"""What the gateway asks of a protocol, and what it learns from one."""
+
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from typing import Any, Protocol

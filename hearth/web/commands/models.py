@@ -21,9 +21,8 @@ async def list_models(hearth: House) -> list[Json]:
 
 @router.post("/models")
 async def add_model(hearth: House, request: ModelRequest) -> Response:
-    return lines(
-        job_lines(hearth.jobs.start("Adding a model", partial(hearth.models.add, request, by_command(hearth))))
-    )
+    work = partial(hearth.models.add, request, by_command(hearth))
+    return lines(job_lines(hearth.jobs.start("Adding a model", work)))
 
 
 @router.post("/models/offers")
