@@ -91,10 +91,14 @@ class Roster:
             scope.deadline = min(scope.deadline, anyio.current_time() + min(grace, its_grace))
 
     @asynccontextmanager
-    async def changing(self, resident: Resident) -> AsyncIterator[Resident]:
-        """Wait a little for a reply to end, then hold the lock. Yields the resident as they are by then."""
+    async def changing(self, resident: Resident, interrupting: bool = True) -> AsyncIterator[Resident]:
+        """Wait a little for a reply to end, then hold the lock. Yields the resident as they are by then.
+
+        Background work is broken off, if `interrupting`.
+        """
         lock = self.lock(resident.id)
-        self.ask_to_yield(resident.id)
+        if interrupting:
+            self.ask_to_yield(resident.id)
         try:
             async with asyncio.timeout(_PATIENCE):
                 await lock.acquire()

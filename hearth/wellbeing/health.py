@@ -59,7 +59,7 @@ class Health:
         part, roster = f"resident {resident.name}", self.residents.roster
         repairs, compared = list[str](), ""
         try:
-            async with roster.changing(resident) as resident:
+            async with roster.changing(resident, interrupting=False) as resident:  # or a call would be paid for twice
                 repairs = await self._mend_rooms(resident)
                 await roster.memory(resident).repository.git("fsck", "--connectivity-only", "--no-dangling")
                 if await self.repair.mind.is_ready():
