@@ -11,6 +11,7 @@ from hearth.house.changes import ChangeLog
 from hearth.house.clock import Clock
 from hearth.house.database import Database, Table
 from hearth.house.errors import Conflict, Invalid, NotFound, NotSignedIn
+from hearth.house.settings import SettingsFile
 from hearth.house.text import name_key, tidy_name
 from hearth.residents.resident import Resident
 from hearth.residents.roster import Roster
@@ -48,8 +49,11 @@ class ApiKey(Table, kw_only=True):
 
 
 class Keys:
-    def __init__(self, database: Database, roster: Roster, changes: ChangeLog, clock: Clock) -> None:
+    def __init__(
+        self, database: Database, roster: Roster, settings: SettingsFile, changes: ChangeLog, clock: Clock
+    ) -> None:
         self._roster = roster
+        self._settings = settings
         self._database = database
         self._changes = changes
         self._clock = clock
@@ -66,6 +70,8 @@ class Keys:
         grants = sorted({name_key(each) for each in new.grants})
         if grants and (not visitor or not set(grants) <= GRANTS.keys()):
             raise Invalid(f"Only a visitor’s key has grants, and they are {', '.join(GRANTS)}.")
+        if visitor and name_key(visitor) == name_key(self._settings.current.steward.name):
+            raise Conflict("A visitor cannot have your own name, or they could be taken for you. Choose another.")
         if visitor and any(name_key(key.visitor or "") == name_key(visitor) for key in self.all()):
             raise Conflict(f"{visitor} already has a key. Remove it first; their conversation stays.")
         if any(name_key(key.label) == name_key(label) for key in self.all()):

@@ -1,5 +1,6 @@
 """The house's one timer. Each part works out what is due from what is stored, so a restart loses nothing."""
 
+import ctypes
 import logging
 from collections.abc import Awaitable, Callable, Iterable
 from datetime import UTC, datetime, timedelta
@@ -7,6 +8,11 @@ from datetime import UTC, datetime, timedelta
 from apscheduler.schedulers.asyncio import AsyncIOScheduler
 
 USUAL_SECONDS = 15.0
+
+
+async def give_memory_back() -> None:
+    """The C library holds on to what an export or a large index has freed, until it is asked."""
+    ctypes.CDLL(None).malloc_trim(0)
 
 
 class Pulse:

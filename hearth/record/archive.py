@@ -7,7 +7,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from hearth.house.database import Database
-from hearth.record.tables import LATEST, UNFINISHED, Message, Recalled, Turn, arrived_for
+from hearth.record.tables import LATEST, UNFINISHED, Conversation, Message, Recalled, Turn, arrived_for
 
 Row = sa.Row[Any]
 _BATCH = 2000
@@ -37,6 +37,16 @@ class Archive:
         last = first_unsettled - 1 if first_unsettled else newest or 0
         rows = self._arrivals(resident_id, after, last, limit)
         return rows, rows[-1].id if len(rows) == limit else max(after, last)
+
+    def first_id(self, resident_id: str) -> int:
+        """None of their messages has a lower one, so a newcomer need not look through everyone else's years."""
+        opening = sa.select(sa.func.min(Message.exchange)).where(Message.conversation_id == Conversation.id)
+        query = sa.select(sa.func.min(opening.scalar_subquery())).where(Conversation.resident_id == resident_id)
+        return self._rows(query)[0][0] or LATEST
+
+    def newest(self, resident_id: str) -> Row | None:
+        query = sa.select(Message.__table__).where(arrived_for(resident_id), Message.id >= self.first_id(resident_id))
+        return next(iter(self._rows(query.order_by(Message.id.desc()).limit(1))), None)
 
     def of_exchange(self, conversation_id: str, exchange: int) -> Sequence[Row]:
         return self._rows(_of(conversation_id).where(Message.exchange == exchange).order_by(Message.id))
@@ -70,6 +80,7 @@ class Archive:
             return list(session.scalars(query.where(Message.exchange > after, Message.exchange < before)))
 
     def _arrivals(self, resident_id: str, after: int, last: int, limit: int) -> Sequence[Row]:
+        after = after or self.first_id(resident_id) - 1
         query = sa.select(Message.__table__).where(arrived_for(resident_id))
         return self._rows(query.where(Message.id > after, Message.id <= last).order_by(Message.id).limit(limit))
 

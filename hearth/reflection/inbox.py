@@ -17,8 +17,8 @@ from hearth.memory.memory import Memory
 from hearth.record.record import Record
 from hearth.record.tables import Message, Tiding
 from hearth.reflection.bookmark import bookmark_of
+from hearth.reflection.rules import listed_paths, require_harmless, within
 from hearth.reflection.workbench import Workbench
-from hearth.reflection.worktree import listed_paths, require_harmless, within, worktree_of
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident
 
@@ -144,7 +144,7 @@ class Inbox:
         """The merge is made and judged in a worktree, so Memory only ever moves from one whole state to the next."""
         suggestion, memory = self.get(resident, number), self._memory(resident)
         await memory.keep_hand_edits()
-        async with worktree_of(memory, self.scratch) as trial:
+        async with memory.copy_in(self.scratch) as trial:
             base, clashing = await trial.repository.head(), await _pick(trial, suggestion.commit)
             if amended:
                 clashing = await self._amend(trial, suggestion, base, clashing, within(amended[0]), amended[1])

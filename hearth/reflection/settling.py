@@ -18,7 +18,6 @@ from hearth.reflection.bookmark import Bookmark, bookmark_of
 from hearth.reflection.passages import line_of, worth_reading
 from hearth.reflection.readers import Readers
 from hearth.reflection.workbench import Description, Workbench
-from hearth.reflection.worktree import worktree_of
 from hearth.residents.resident import Resident
 from hearth.residents.tools import Caller, Tool
 from hearth.restore_points.points import RestorePoints
@@ -69,14 +68,7 @@ class SettlingIn:
     async def estimate(self, resident: Resident) -> Estimate:
         """Of what has not been read yet."""
         model = self.readers.model_for(resident)
-        if not self._residents.roster.memory(resident).files.find(PAST) and not self._runs.running(
-            resident, Kind.SETTLING
-        ):
-            with (
-                self._residents.database.write() as session
-            ):  # what was found has been undone, so it can be found again
-                session.execute(sa.update(Bookmark).filter_by(resident_id=resident.id).values(settled={}))
-        slices, count, read = await asyncio.to_thread(self._cut, resident)
+        slices, count, read = await asyncio.to_thread(self._cut, resident, self._was_undone(resident))
         if not slices:
             raise NotFound(f"{resident.name} has no imported history that has not been read.")
         used = (int(_CALLS_A_SLICE * (read + _TOKENS_AROUND_A_SLICE * len(slices))), _TOKENS_WRITTEN * len(slices))
@@ -95,6 +87,9 @@ class SettlingIn:
         estimate = await self.estimate(resident)
         async with self._residents.roster.changing(resident) as resident:
             await self.restore_points.take_under_lock(resident, "Before settling in")
+        if self._was_undone(resident):
+            with self._residents.database.write() as session:
+                session.execute(sa.update(Bookmark).filter_by(resident_id=resident.id).values(settled={}))
         return self._runs.new(resident, Kind.SETTLING, estimate.budget, by)
 
     async def drive(self, run: Run) -> None:
@@ -124,10 +119,15 @@ class SettlingIn:
                 )
         self._runs.end(run, State.DONE, f"All of it has been read, into {counted(files, 'file')} under memory/{PAST}/.")
 
+    def _was_undone(self, resident: Resident) -> bool:
+        """With the findings gone, what was read can be read again."""
+        found = self._residents.roster.memory(resident).files.find(PAST)
+        return not found and not self._runs.running(resident, Kind.SETTLING)
+
     def _imported(self, resident: Resident) -> sa.ColumnElement[bool]:
         return worth_reading(resident, STEWARDS_OWN) & (Message.way_in == IMPORTED)
 
-    def _cut(self, resident: Resident) -> tuple[list[Slice], int, int]:
+    def _cut(self, resident: Resident, afresh: bool = False) -> tuple[list[Slice], int, int]:
         """The unread slices, and the messages and tokens in them."""
         most, slices = self.readers.slice_tokens(resident) * _BYTES_A_TOKEN, list[Slice]()
         sizes = sa.select(Message.id, sa.func.length(sa.cast(Message.text, sa.LargeBinary))).where(
@@ -135,7 +135,8 @@ class SettlingIn:
         )
         count, total, filled = 0, 0.0, most
         with self._residents.database.read() as session:
-            settled = sorted((int(first), last) for first, last in bookmark_of(session, resident.id).settled.items())
+            read = {} if afresh else bookmark_of(session, resident.id).settled
+            settled = sorted((int(first), last) for first, last in read.items())
             for number, size in session.execute(sizes.order_by(Message.id)):
                 if (place := bisect_right(settled, (number, 2**62))) and number <= settled[place - 1][1]:
                     filled = most
@@ -156,7 +157,7 @@ class SettlingIn:
                 .order_by(Message.id)
             ).all()
         memory, findings = self._residents.roster.memory(resident), list[Finding]()
-        async with worktree_of(memory, self.readers.scratch) as worktree:
+        async with memory.copy_in(self.readers.scratch) as worktree:
             bench = Workbench(worktree)
 
             async def keep_finding(caller: Caller, topic: str, text: str, description: Description = "") -> str:

@@ -21,7 +21,6 @@ from hearth.reflection.inbox import Inbox, Suggestion
 from hearth.reflection.passages import line_of, worth_reading
 from hearth.reflection.readers import Readers
 from hearth.reflection.workbench import Workbench
-from hearth.reflection.worktree import worktree_of
 from hearth.residents.resident import Resident
 from hearth.residents.tools import Caller, Tool
 
@@ -98,7 +97,7 @@ class Sleeptime:
                 break
             lines[row.id] = line
         suggestions: list[Suggestion] = []
-        async with worktree_of(self._residents.roster.memory(resident), self.readers.scratch) as worktree:
+        async with self._residents.roster.memory(resident).copy_in(self.readers.scratch) as worktree:
 
             async def suggest(
                 caller: Caller,

@@ -11,7 +11,6 @@ from hearth.memory.memory import Memory
 from hearth.reflection.inbox import Inbox, NothingChanged
 from hearth.reflection.readers import Readers
 from hearth.reflection.workbench import Workbench
-from hearth.reflection.worktree import worktree_of
 from hearth.residents.resident import Resident
 from hearth.restore_points.points import RestorePoints
 
@@ -36,7 +35,7 @@ class Tidying:
         """What was done when the budget ran out is offered all the same."""
         resident, reasons = self._residents.roster.get(run.resident_id), list[str]()
         state, why = State.DONE, "Memory needs no tidying."
-        async with worktree_of(self._residents.roster.memory(resident), self.readers.scratch) as worktree:
+        async with self._residents.roster.memory(resident).copy_in(self.readers.scratch) as worktree:
             try:
                 while not reasons:
                     await self.readers.take_turn(run, partial(self._tidy, run, resident, worktree, reasons))

@@ -10,7 +10,7 @@ from hearth.house.text import clip_to_tokens, estimate_tokens, storable
 from hearth.memory.blocks import core_block_at
 from hearth.memory.documents import LARGEST_FILE, Document, decode, is_read_only, parse
 from hearth.memory.memory import DAYBOOK, Memory
-from hearth.reflection.worktree import require_open, within
+from hearth.reflection.rules import require_open, within
 from hearth.residents.tools import Caller, Tool
 
 Description = Annotated[str, Field(description="One line on what the file holds.")]

@@ -48,9 +48,9 @@ class Mark(BaseModel):
         return self.last_message.id if self.last_message else 0
 
 
-def mark_now(database: Database, resident_id: str, commit: str) -> Mark:
+def mark_now(database: Database, record: Record, resident_id: str, commit: str) -> Mark:
+    last = record.archive.newest(resident_id)
     with database.read() as session:
-        last = session.scalar(sa.select(Message).where(arrived_for(resident_id)).order_by(Message.id.desc()).limit(1))
         flags = sa.select(Message.id, Message.replaced, Message.set_aside).where(of_resident(resident_id), FLAGGED)
         flagged = session.execute(flags).all()
         return Mark(

@@ -167,7 +167,7 @@ class RestorePoints:
     async def _write_mark(self, resident: Resident, label: Label, scratch: Path) -> Path:
         memory = self.residents.roster.memory(resident)
         await memory.keep_hand_edits()
-        mark = mark_now(self.residents.database, resident.id, await memory.repository.head())
+        mark = mark_now(self.residents.database, self.record, resident.id, await memory.repository.head())
         settings = self.residents.settings_of(resident)
         settings = {name: value for name, value in settings.items() if name not in _THE_STEWARDS_OWN}
         described = await self._describe(resident) | {MARK: mark.model_dump(mode="json")}

@@ -38,10 +38,16 @@ def byline(row: Row) -> str:
     return f"{row.author} ({', '.join(notes)})" if notes else str(row.author)
 
 
+def time_of_day(row: Row, zone: ZoneInfo) -> str:
+    local = row.time.astimezone(zone)
+    return f"{local.hour:02}:{local.minute:02}"  # strftime would be a fifth of an export's time
+
+
 def markdown_entry(row: Row, zone: ZoneInfo, escape: Callable[[str], str] = str) -> str:
     """Nothing in a message can pass for the heading of another."""
     text = escape(row.text)
-    text = (_LIKE_A_HEADING.sub(r"\\", text) if "# " in text else text) + "".join(
-        f"\n\n(A picture: {escape(each)})" for each in row.attachments or ()
-    )
-    return f"### {row.time.astimezone(zone):%H:%M} {escape(' '.join(byline(row).split()))}\n\n{text}\n\n"
+    if "# " in text:
+        text = _LIKE_A_HEADING.sub(r"\\", text)
+    for picture in row.attachments or ():
+        text += f"\n\n(A picture: {escape(picture)})"
+    return f"### {time_of_day(row, zone)} {escape(' '.join(byline(row).split()))}\n\n{text}\n\n"

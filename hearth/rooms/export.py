@@ -15,7 +15,7 @@ from hearth.record.archive import Row
 from hearth.record.record import Record
 from hearth.record.tables import DIALOGUE
 from hearth.residents.resident import Resident
-from hearth.rooms.entries import byline, json_entry, markdown_entry
+from hearth.rooms.entries import byline, json_entry, markdown_entry, time_of_day
 
 # Whatever would make a viewer run or fetch something, and a fence, which left open would swallow what follows.
 _ACTIVE = re.compile(r"(\\*)(<(?=[a-zA-Z/!?])|!(?=\[))")
@@ -59,7 +59,7 @@ def export(record: Record, resident: Resident, form: Format, zone: ZoneInfo) -> 
 
 
 def _html_entry(row: Row, zone: ZoneInfo) -> str:
-    line = html.escape(" · ".join(filter(None, (byline(row), f"{row.time.astimezone(zone):%H:%M}", row.model))))
+    line = html.escape(" · ".join(filter(None, (byline(row), time_of_day(row, zone), row.model))))
     text = f'<p dir="auto">{html.escape(row.text)}</p>'
     if row.speaker in DIALOGUE and not row.replaced:
         return f'<article class="{row.speaker}"><h3>{line}</h3>{text}</article>\n'
@@ -67,6 +67,7 @@ def _html_entry(row: Row, zone: ZoneInfo) -> str:
 
 
 def inert(text: str) -> str:
-    text = _ACTIVE.sub(lambda found: found[1] * 2 + ("\\<" if found[2] == "<" else "!\\"), text)
-    fences = _FENCE.findall(text)
+    if "<" in text or "![" in text:
+        text = _ACTIVE.sub(lambda found: found[1] * 2 + ("\\<" if found[2] == "<" else "!\\"), text)
+    fences = _FENCE.findall(text) if "```" in text or "~~~" in text else []
     return f"{text}\n{fences[-1]}" if len(fences) % 2 else text

@@ -56,6 +56,7 @@ from hearth.wellbeing.care import Care
 from hearth.wellbeing.erasing import Eraser
 from hearth.wellbeing.forgetting import Forgetting
 from hearth.wellbeing.model_change import ModelChange
+from hearth.wellbeing.trials import Trials
 
 
 class Core:
@@ -89,7 +90,7 @@ class Core:
         self.record, queue, toolbox = Record(database), TurnQueue(database), Toolbox()
         record = self.record
         self.roster = roster = Roster(database, home)
-        self.keys = Keys(database, roster, changes, clock)
+        self.keys = Keys(database, roster, settings, changes, clock)
         self.footings = footings = Footings(roster, self.models, toolbox, settings)
         self.residents = ResidentOperations(
             database, roster, self.models, footings, queue, settings, secrets, changes, clock
@@ -125,7 +126,8 @@ class Core:
         )
         self.forgetting = Forgetting(self.residents, record, self._eraser, self.restore_points)
         self.care = Care(self.residents, record, seats, self.restore_points, self.turns.watchers)
-        self.model_change = ModelChange(self.residents, record, gateway, replier, self.restore_points, self.copies)
+        self.trials = Trials(self.residents, record, self.copies)
+        model_change = ModelChange(self.residents, record, gateway, replier, self.restore_points, self.copies)
         self.caps = Caps(self.residents)
         self.tool_servers = ToolServers(self.residents, toolbox, secrets)
 
@@ -133,4 +135,4 @@ class Core:
         toolbox.add(recall_tools(self.recall, roster, record.conversations, settings))
         toolbox.add(RoomTools(rooms, self.residents, settings, clock).all())
         gateway.guards += [self.halt.guard, self.caps.guard]
-        self.residents.before_model_change.append(self.model_change.prepare)
+        self.residents.before_model_change.append(model_change.prepare)

@@ -11,7 +11,7 @@ from hearth.house.clock import Clock
 from hearth.house.errors import Unavailable, explain
 from hearth.house.paths import Home
 from hearth.house.progress import Progress, Step
-from hearth.house.pulse import Pulse
+from hearth.house.pulse import Pulse, give_memory_back
 from hearth.house.settings import SettingsFile
 from hearth.residents.resident import Resident, Standing
 from hearth.root.capabilities import Capabilities
@@ -104,6 +104,7 @@ class Hearth(Capabilities):
                 self.calendar.look,
                 self.sleeptime.look,
                 self.robot_line.look,
+                give_memory_back,
             ]
         )
         self.jobs.start("Checking the house", self._check_after_start)

@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Session
 
 from hearth.house.confined import Confined
-from hearth.house.errors import HearthError, explain
+from hearth.house.errors import explain
 from hearth.house.images import LARGEST_PICTURE, is_picture, read_picture, write_picture
 from hearth.letters.delivery import Delivery
 from hearth.letters.letter import STEWARD, Letter
@@ -107,7 +107,7 @@ class Outbox:
             await self._send(bot, outgoing.account_id, outgoing.content)
         except TryLater as error:
             return error.seconds
-        except (HearthError, OSError) as error:
+        except Exception as error:  # noqa: BLE001 - one that cannot be sent must not hold up the rest
             log.warning("Something could not be sent to Telegram. %s", explain(error))
         finally:
             self._last_sent[outgoing.account_id] = time.monotonic()

@@ -81,6 +81,8 @@ class ToolServers:
         server.tools = {_known_as(server.name, tool["name"]): tool for tool in listed}
         if not server.tools:
             raise Invalid("That server offers no tools, so it was not added.")
+        if len(server.tools) < len(listed):
+            raise Invalid("Two of that server's tools would have the same name here, so it was not added.")
         if self._named(server.name) or self.toolbox.all.keys() & server.tools:
             raise Conflict(f"The name {server.name} is taken. Choose another, or remove that server first.")
         self.secrets.change("tool_servers", {server.id: private})

@@ -10,8 +10,8 @@ from fastapi.responses import FileResponse
 from hearth.house.progress import Progress
 from hearth.restore_points.points import WHOLE
 from hearth.web.context import Answer, House, Named, Talk, steward_name
+from hearth.web.forms import Confirmation
 from hearth.web.pages import address_of, pages
-from hearth.web.resident_pages import Confirmation
 from hearth.wellbeing.forgetting import Which
 
 router = APIRouter(prefix="/residents/{name}")

@@ -2,23 +2,20 @@
 
 from dataclasses import replace
 from typing import Annotated, Any
-from urllib.parse import quote
 
 from fastapi import APIRouter, Depends, Request
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 from starlette.responses import RedirectResponse, Response, StreamingResponse
 
 from hearth.house.clock import counted, midnight
 from hearth.house.errors import Invalid
-from hearth.house.jobs import Job
-from hearth.house.progress import Progress
-from hearth.house.settings import EmbeddingSettings
 from hearth.recall.question import Filters, typed_days
 from hearth.recall.recall import Hit
 from hearth.residents.resident import Resident
 from hearth.rooms.export import Format, export
 from hearth.root import Hearth
 from hearth.web.context import House, Named, Talk, steward_name
+from hearth.web.downloads import as_download
 from hearth.web.pages import address_of, lounge_address, pages
 
 router = APIRouter()
@@ -60,28 +57,6 @@ async def found_as_json(hearth: House, resident: Named, search: Searching) -> li
         }
         for hit in await search.run(hearth, resident)
     ]
-
-
-class EmbeddingChoice(BaseModel):
-    model: str = ""
-    servers: str = ""
-    """Addresses in order of preference, separated by spaces, commas or lines."""
-    key: str | None = Field(None, repr=False, pattern=r"^\s*[!-~]*\s*$")
-    allow_hosted: bool = False
-
-
-def choose_embeddings(hearth: Hearth, choice: EmbeddingChoice, by: str) -> Job:
-    async def choose(progress: Progress) -> str:
-        chosen = EmbeddingSettings(
-            model=choice.model.strip(),
-            servers=tuple(choice.servers.replace(",", " ").split()),
-            allow_hosted=choice.allow_hosted,
-        )
-        await hearth.recall.embeddings.choose(chosen, choice.key and choice.key.strip(), by, progress)
-        hearth.recall.nudge_everyone()
-        return f"Recall now uses {hearth.recall.embeddings.embedder.identity}. Any indexing goes on in the background."
-
-    return hearth.jobs.start("Choosing the embedding model", choose)
 
 
 class Move(BaseModel):
@@ -164,8 +139,3 @@ async def move(hearth: House, resident: Named, conversation: Talk, form: Move) -
 async def download_history(hearth: House, resident: Named, form: Format) -> Response:
     pieces = export(hearth.record, resident, form, hearth.settings.current.steward.zone)
     return StreamingResponse(pieces, headers=as_download(f"{resident.folder}.{form}"))
-
-
-def as_download(name: str) -> dict[str, str]:
-    disposition = f"attachment; filename*=UTF-8''{quote(name, safe='')}"
-    return {"Content-Type": "application/octet-stream", "Content-Disposition": disposition}

@@ -11,7 +11,8 @@ from hearth.gatherings.gathering import Gathering, Invitation
 from hearth.gatherings.transcript import read_rounds
 from hearth.root import Hearth
 from hearth.web.context import Answer, House, steward_name
-from hearth.web.lounge import Page, Place, Sending, send_live
+from hearth.web.live import Page, send_live
+from hearth.web.lounge import Place, Sending
 from hearth.web.pages import pages
 
 router, hosting = APIRouter(), APIRouter()

@@ -16,9 +16,9 @@ from hearth.root import Hearth
 from hearth.tool_servers.servers import ServerRequest
 from hearth.web.alone_pages import asking
 from hearth.web.context import Answer, House, Named, steward_name
-from hearth.web.finding import EmbeddingChoice, choose_embeddings
+from hearth.web.embedding_choice import EmbeddingChoice, choose_embeddings
+from hearth.web.forms import Naming
 from hearth.web.pages import pages
-from hearth.web.resident_pages import Naming
 from hearth.wellbeing.usage import usage
 
 router, jobs = APIRouter(), APIRouter()

@@ -12,9 +12,8 @@ from hearth.letters.permissions import Leave, Party
 from hearth.letters.post import Draft
 from hearth.letters.push import QuietHours, Subscribing
 from hearth.web.context import Answer, House, Named, Number, PageNumber, Text, device_of, steward_name
-from hearth.web.finding import as_download
+from hearth.web.downloads import as_download, picture_kind, pieces_of
 from hearth.web.pages import address_of, pages
-from hearth.web.room_pages import picture_kind, pieces_of
 
 router, rules = APIRouter(), APIRouter()
 

@@ -1,15 +1,10 @@
 """The Lounge: talking with a resident in the browser."""
 
-import asyncio
-import time
-from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import anyio
-from fastapi import APIRouter, Query, Request, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, Query, Request, WebSocket
 from markupsafe import Markup
 from pydantic import BaseModel, Field
 from starlette.requests import HTTPConnection
@@ -20,19 +15,17 @@ from hearth.record.tables import STEWARDS_OWN, Conversation
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.turns.turns import Incoming
-from hearth.turns.watchers import Watcher
 from hearth.web.alone_pages import asking
-from hearth.web.context import SIGNED_OUT, House, Named, Talk, device_of, steward_name
+from hearth.web.context import House, Named, Talk, steward_name
 from hearth.web.exchange_view import view_exchange
+from hearth.web.live import Page, send_live
 from hearth.web.pages import address_of, pages
 
 router = APIRouter()
 
 PAGE = 25
-_LEAST_PAUSE = 0.015
 
 
-Page = dict[str, Any]
 Place = Annotated[int | None, Query(gt=0, lt=2**62)]
 
 
@@ -156,31 +149,3 @@ class _Shown:
             pages(self.connection).fragment, "exchange.html", resident=self.resident, recalled=recalled, easels=easels
         )
         return [Markup(render(exchange=view)) for view in views]
-
-
-async def send_live(
-    hearth: Hearth,
-    socket: WebSocket,
-    conversation_ids: tuple[str, ...],
-    newest: Callable[[], Awaitable[Page]],
-    again: Callable[[list[int]], Awaitable[list[Markup]]],
-) -> None:
-    async def send_changes(watcher: Watcher) -> None:
-        with suppress(WebSocketDisconnect):
-            await socket.send_json(await newest())
-            while changed := await watcher.changes():
-                began = time.monotonic()
-                if not device_of(hearth, socket):
-                    await socket.close(SIGNED_OUT)
-                    return
-                await socket.send_json({"exchanges": await again(changed)})
-                # A long reply takes longer to render, so it is sent less often and never crowds out other work.
-                await asyncio.sleep(max(_LEAST_PAUSE, min(1.0, 4 * (time.monotonic() - began))))
-
-    await socket.accept()
-    with hearth.turns.watchers.watch(*conversation_ids) as watcher:
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(send_changes, watcher)
-            while (await socket.receive())["type"] != "websocket.disconnect":
-                pass
-            tasks.cancel_scope.cancel()

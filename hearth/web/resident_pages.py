@@ -15,7 +15,8 @@ from hearth.turns.compaction import summarising_instructions
 from hearth.voice.speaking import PIPER_VOICES
 from hearth.web.context import Answer, House, Named, Talk, steward_name
 from hearth.web.diffs import review_of
-from hearth.web.finding import as_download
+from hearth.web.downloads import as_download
+from hearth.web.forms import Edit, Naming
 from hearth.web.pages import address_of, pages
 from hearth.wellbeing.doctor import advise
 from hearth.wellbeing.prompt import next_prompt
@@ -33,21 +34,8 @@ class Newcomer(BaseModel):
     colour: str | None = None
 
 
-class Edit(BaseModel):
-    text: str
-    version: str
-
-
 class Remote(BaseModel):
     remote: str
-
-
-class Naming(BaseModel):
-    name: str
-
-
-class Confirmation(BaseModel):
-    confirm: str
 
 
 @router.get("/new-resident")

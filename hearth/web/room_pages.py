@@ -1,16 +1,13 @@
 """Browsing a resident's rooms, and the history of their Memory."""
 
-from collections.abc import Iterator
 from contextlib import suppress
-from functools import partial
 
 from fastapi import APIRouter, Request
 from pydantic import BaseModel
 from starlette.responses import Response, StreamingResponse
 
-from hearth.house.confined import Confined, Entry
+from hearth.house.confined import Entry
 from hearth.house.errors import HearthError, NotFound
-from hearth.house.images import is_picture
 from hearth.house.versions import require_version, version_of
 from hearth.memory.documents import Document, parse
 from hearth.residents.furnishing import ROOMS
@@ -20,9 +17,9 @@ from hearth.rooms.stewarding import DOCUMENTS
 from hearth.root import Hearth
 from hearth.web.context import House, Named, steward_name
 from hearth.web.diffs import diff_values, review_of
-from hearth.web.finding import as_download
+from hearth.web.downloads import as_download, picture_kind, pieces_of
+from hearth.web.forms import Edit
 from hearth.web.pages import address_of, pages, room_address
-from hearth.web.resident_pages import Edit
 
 router, pictures = APIRouter(), APIRouter()
 _ENTRIES, _COMMITS, _CHARACTERS = 200, 40, 100_000
@@ -90,16 +87,6 @@ async def picture(hearth: House, request: Request, resident: Named, path: str) -
     if not (kind := picture_kind(entry)) or (request.state.on_a_phone and not entry.path.startswith("gallery/")):
         raise NotFound(f"{entry.path} is not a picture.")
     return StreamingResponse(pieces_of(files, entry.path), media_type=kind)
-
-
-def picture_kind(entry: Entry) -> str | None:
-    ending = entry.name.rpartition(".")[2].lower().replace("jpg", "jpeg")
-    return f"image/{ending}" if is_picture(entry.name) and not entry.is_folder else None
-
-
-def pieces_of(files: Confined, path: str) -> Iterator[bytes]:
-    with files.open(path) as file:
-        yield from iter(partial(file.read, 2**20), b"")
 
 
 @router.put("/rooms/{name}/{path:path}")

@@ -20,7 +20,7 @@ from hearth.threshold.live_letta import LiveLetta
 from hearth.threshold.staged import How, Selection
 from hearth.threshold.threshold import Sources
 from hearth.web.context import Answer, Arriving, House, steward_name
-from hearth.web.resident_pages import Confirmation
+from hearth.web.forms import Confirmation
 
 router = APIRouter(prefix="/threshold")
 

@@ -15,7 +15,7 @@ from hearth.threshold.fitting import drafts
 from hearth.threshold.report import as_markdown
 from hearth.threshold.staged import Selection
 from hearth.web.context import Arriving, House
-from hearth.web.finding import as_download
+from hearth.web.downloads import as_download
 from hearth.web.lounge import lounge_values
 from hearth.web.pages import pages
 

@@ -23,7 +23,7 @@ class Words(BaseModel):
 
 @router.get("")
 async def trial_page(hearth: House, request: Request, resident: Named) -> Response:
-    if len(copies := hearth.model_change.on_trial(resident)) != 2:
+    if len(copies := hearth.trials.of(resident)) != 2:
         return RedirectResponse(f"{address_of(resident, 'residents')}/model", 303)
     talks = (hearth.record.exchanges(hearth.record.conversations.main(copy.id).id, 50) for copy in copies)
     rounds = list(zip(*([each.messages for each in talk if each.turn] for talk in talks), strict=False))
@@ -37,7 +37,7 @@ async def begin(hearth: House, resident: Named, form: Candidate) -> Answer:
         raise Conflict("Choose another model to try.")
 
     async def work(progress: Progress) -> str:
-        await hearth.model_change.begin_trial(resident, model, steward_name(hearth), progress, form.share_others)
+        await hearth.trials.begin(resident, model, steward_name(hearth), progress, form.share_others)
         return ""
 
     return {"job": hearth.jobs.start("Beginning a trial", work).id, "go": f"{address_of(resident, 'residents')}/trial"}
@@ -47,7 +47,7 @@ async def begin(hearth: House, resident: Named, form: Candidate) -> Answer:
 async def say(hearth: House, resident: Named, form: Words) -> Answer:
     async def work(progress: Progress) -> str:
         progress(Step("Both are answering"))
-        replies = await hearth.model_change.ask_both(resident, form.text)
+        replies = await hearth.trials.ask_both(resident, form.text)
         if all(isinstance(each, Exception) for each in replies):
             raise Conflict(str(replies[0]))
         return ""

@@ -1,10 +1,8 @@
-"""The console's pages for hearing, voices and phones."""
+"""The console's pages for hearing and voices."""
 
 from functools import partial
 
-import segno
 from fastapi import APIRouter, Request, Response
-from markupsafe import Markup
 from pydantic import BaseModel
 
 from hearth.house.progress import Progress
@@ -12,8 +10,8 @@ from hearth.voice.hearing import MODELS, HearingChoice
 from hearth.voice.servers import KINDS, NewServer
 from hearth.voice.speaking import greeting
 from hearth.web.context import Answer, House, Named, steward_name
+from hearth.web.forms import Naming
 from hearth.web.pages import pages
-from hearth.web.resident_pages import Naming
 from hearth.web.voice import speech_lines
 
 router = APIRouter()
@@ -21,10 +19,6 @@ router = APIRouter()
 
 class VoiceChoice(BaseModel):
     voice: str
-
-
-class Address(BaseModel):
-    address: str = ""
 
 
 @router.get("/house/voice")
@@ -71,24 +65,3 @@ async def get_voice_ready(hearth: House, voice: str) -> Answer:
 @router.get("/residents/{name}/voice")
 async def preview(hearth: House, resident: Named, voice: str) -> Response:
     return speech_lines(hearth, hearth.speaking.known(voice), [greeting(resident)])
-
-
-@router.get("/house/phone")
-async def phone_page(hearth: House, request: Request) -> Response:
-    line = hearth.phone_line
-    return pages(request).inside("house/phone.html", line=line, fingerprint=line.fingerprint, port=hearth.port)
-
-
-@router.post("/house/phone")
-async def set_line(hearth: House, form: Address) -> Answer:
-    await hearth.phone_line.set_address(form.address, steward_name(hearth))
-    return {"go": "/house/phone"}
-
-
-@router.post("/house/phone/pair")
-async def invite(hearth: House, request: Request) -> Answer:
-    code, link = hearth.phone_line.invite()
-    picture = segno.make(link).svg_inline(
-        omitsize=True, light="#fff", svgclass="qr", lineclass=None, title="The code to scan"
-    )
-    return {"replace": pages(request).fragment("house/pairing.html", code=code, link=link, picture=Markup(picture))}

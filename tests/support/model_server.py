@@ -81,6 +81,8 @@ def echo(request):
 class ModelServer(ThreadingHTTPServer):
     """Gives the answers in `script` in order, and after that whatever `rule` returns."""
 
+    request_queue_size = 128
+
     def __init__(self, port=0):
         super().__init__(("127.0.0.1", port), _Handler)
         self.script = deque()

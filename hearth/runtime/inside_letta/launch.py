@@ -1,15 +1,22 @@
 """Serve Letta on a Unix socket: launch.py SOCKET"""
 
+import ctypes
 import gc
 import importlib
 import logging
+import re
 import sys
 import traceback
 import warnings
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 import uvicorn
+from fastapi import APIRouter
+
+_OF_AN_AGENT = "messages|messages/stream|core-memory/blocks|archival-memory|tools"
+_USED_ROUTES = rf"(/v1)?/(health|providers|blocks|agents)/(import|\{{\w+\}}(/({_OF_AN_AGENT}))?)?"
 
 
 class WithoutContent(logging.Formatter):
@@ -43,9 +50,22 @@ def leave_out_document_readers() -> None:
     sys.modules.update({name: Absent(name) for name in ("markitdown", "mistralai", "nltk")})
 
 
+def leave_out_unused_routes() -> None:
+    """Building and describing Letta's hundreds of routes takes half of its start and a quarter of its memory."""
+    add = APIRouter.add_api_route
+
+    def add_if_used(router: APIRouter, path: str, *arguments: Any, **options: Any) -> None:
+        if re.fullmatch(_USED_ROUTES, router.prefix + path):
+            add(router, path, *arguments, **options)
+
+    APIRouter.add_api_route = add_if_used  # type: ignore[method-assign, assignment]
+    sys.argv.append("--no-generation")
+
+
 def main(socket: str) -> None:
     gc.disable()
     leave_out_document_readers()
+    leave_out_unused_routes()
     keep_content_out_of_logs()
     from letta.server.rest_api.app import app
 
@@ -53,6 +73,7 @@ def main(socket: str) -> None:
     importlib.import_module("adjustments").adjust()
     warnings.simplefilter("ignore")
     gc.collect()
+    ctypes.CDLL(None).malloc_trim(0)
     gc.freeze()
     gc.enable()
     Path(socket).unlink(missing_ok=True)

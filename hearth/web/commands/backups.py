@@ -6,7 +6,7 @@ from fastapi import APIRouter, Response
 
 from hearth.backup.off_site import NewOffSite
 from hearth.backup.schedule import Timing
-from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.commands.common import Json, by_command, followed
 from hearth.web.context import House, Text
 
 router = APIRouter(prefix="/backups")
@@ -19,17 +19,17 @@ async def status(hearth: House) -> Json:
 
 @router.post("")
 async def run(hearth: House) -> Response:
-    return lines(job_lines(hearth.jobs.start("Backing up", hearth.backups.run)))
+    return followed(hearth.jobs.start("Backing up", hearth.backups.run))
 
 
 @router.post("/drill")
 async def drill(hearth: House) -> Response:
-    return lines(job_lines(hearth.jobs.start("Proving the backups", hearth.backups.drill)))
+    return followed(hearth.jobs.start("Proving the backups", hearth.backups.drill))
 
 
 @router.put("/place")
 async def move(hearth: House, place: Text) -> Response:
-    return lines(job_lines(hearth.jobs.start("Backing up", partial(hearth.backups.move, place, by_command(hearth)))))
+    return followed(hearth.jobs.start("Backing up", partial(hearth.backups.move, place, by_command(hearth))))
 
 
 @router.put("/schedule")
@@ -40,7 +40,7 @@ async def set_timing(hearth: House, timing: Timing) -> str:
 @router.post("/off-site")
 async def add_off_site(hearth: House, new: NewOffSite) -> Response:
     work = partial(hearth.backups.add_off_site, new, by_command(hearth))
-    return lines(job_lines(hearth.jobs.start("Setting up the off-site copy", work)))
+    return followed(hearth.jobs.start("Setting up the off-site copy", work))
 
 
 @router.get("/off-site/sheet")

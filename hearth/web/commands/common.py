@@ -23,7 +23,10 @@ def lines(objects: AsyncIterator[Json]) -> Response:
     return StreamingResponse((json.dumps(each) + "\n" async for each in objects), media_type="application/jsonl")
 
 
-async def job_lines(job: Job) -> AsyncIterator[Json]:
-    async for step in job.steps():
-        yield {"step": asdict(step)}
-    yield error_body(job.error) if job.error else {"outcome": job.outcome}
+def followed(job: Job) -> Response:
+    async def news() -> AsyncIterator[Json]:
+        async for step in job.steps():
+            yield {"step": asdict(step)}
+        yield error_body(job.error) if job.error else {"outcome": job.outcome}
+
+    return lines(news())

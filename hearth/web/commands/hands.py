@@ -8,7 +8,7 @@ from fastapi.encoders import jsonable_encoder
 
 from hearth.hands.run import HandsRun
 from hearth.house.settings import HandsSettings
-from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.commands.common import Json, by_command, followed, lines
 from hearth.web.context import House, Named, Text, steward_name
 
 router = APIRouter(prefix="/hands")
@@ -60,7 +60,7 @@ async def stop(hearth: House, resident: Named) -> bool:
 
 @router.post("/test")
 async def self_test(hearth: House) -> Response:
-    return lines(job_lines(hearth.jobs.start("Testing the cage", hearth.hands.self_test)))
+    return followed(hearth.jobs.start("Testing the cage", hearth.hands.self_test))
 
 
 @router.patch("/limits")

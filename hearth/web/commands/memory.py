@@ -10,7 +10,7 @@ from starlette.responses import Response
 from hearth.house.versions import unified_diff, version_of
 from hearth.rooms.rules import room_path
 from hearth.rooms.stewarding import DOCUMENTS
-from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.commands.common import Json, by_command, followed
 from hearth.web.context import House, Named, Text
 from hearth.web.finding import found_as_json
 
@@ -24,7 +24,7 @@ async def recall(found: Annotated[list[Json], Depends(found_as_json)]) -> list[J
 
 @router.post("/reindex")
 async def reindex(hearth: House, resident: Named, afresh: bool = False) -> Response:
-    return lines(job_lines(hearth.jobs.start("Indexing", partial(hearth.recall.reindex, resident, afresh))))
+    return followed(hearth.jobs.start("Indexing", partial(hearth.recall.reindex, resident, afresh)))
 
 
 @router.put("/document")

@@ -6,9 +6,9 @@ from fastapi import APIRouter
 from starlette.responses import Response
 
 from hearth.models.catalog import ModelRequest, Prices
-from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.commands.common import Json, by_command, followed
 from hearth.web.context import House, Text
-from hearth.web.finding import EmbeddingChoice, choose_embeddings
+from hearth.web.embedding_choice import EmbeddingChoice, choose_embeddings
 
 router = APIRouter()
 
@@ -22,7 +22,7 @@ async def list_models(hearth: House) -> list[Json]:
 @router.post("/models")
 async def add_model(hearth: House, request: ModelRequest) -> Response:
     work = partial(hearth.models.add, request, by_command(hearth))
-    return lines(job_lines(hearth.jobs.start("Adding a model", work)))
+    return followed(hearth.jobs.start("Adding a model", work))
 
 
 @router.post("/models/offers")
@@ -57,4 +57,4 @@ async def show_embeddings(hearth: House) -> Json:
 
 @router.put("/embeddings")
 async def set_embeddings(hearth: House, choice: EmbeddingChoice) -> Response:
-    return lines(job_lines(choose_embeddings(hearth, choice, by_command(hearth))))
+    return followed(choose_embeddings(hearth, choice, by_command(hearth)))

@@ -11,7 +11,7 @@ from hearth.threshold.arrival import Plan
 from hearth.threshold.report import as_markdown, brief, describe
 from hearth.threshold.staged import Selection
 from hearth.threshold.threshold import Sources, Unattended
-from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.commands.common import Json, by_command, followed
 from hearth.web.context import Arriving, House, Text
 from hearth.web.threshold_actions import Choice, MemoryChoice
 
@@ -26,7 +26,7 @@ async def list_arrivals(hearth: House) -> list[Json]:
 @router.post("/cross")
 async def cross(hearth: House, request: Unattended) -> Response:
     work = partial(hearth.threshold.cross_unattended, request, by_command(hearth))
-    return lines(job_lines(hearth.jobs.start("Moving in", work)))
+    return followed(hearth.jobs.start("Moving in", work))
 
 
 @router.post("/begin")
@@ -34,7 +34,7 @@ async def begin(hearth: House, sources: Sources) -> Response:
     async def work(progress: Progress) -> str:
         return (await hearth.threshold.open(sources, "", progress)).id
 
-    return lines(job_lines(hearth.jobs.start("Reading an export", work)))
+    return followed(hearth.jobs.start("Reading an export", work))
 
 
 @router.get("/show")
@@ -67,7 +67,7 @@ async def plan(hearth: House, arrival: Arriving, changes: Plan) -> Plan:
 @router.post("/draft")
 async def draft(hearth: House, arrival: Arriving, model: Text) -> Response:
     work = partial(hearth.threshold.draft, arrival, model)
-    return lines(job_lines(hearth.threshold.start(arrival, "Drafting", work)))
+    return followed(hearth.threshold.start(arrival, "Drafting", work))
 
 
 @router.post("/rehearse")
@@ -76,7 +76,7 @@ async def rehearse(hearth: House, arrival: Arriving, text: Text, afresh: Annotat
         copy = await hearth.threshold.rehearsals.begin(arrival, afresh, by_command(hearth), progress)
         return await hearth.copies.ask(copy, text)
 
-    return lines(job_lines(hearth.threshold.start(arrival, "Rehearsing", work)))
+    return followed(hearth.threshold.start(arrival, "Rehearsing", work))
 
 
 @router.get("/report")
@@ -87,7 +87,7 @@ async def report(hearth: House, arrival: Arriving) -> str:
 @router.post("/finish")
 async def finish(hearth: House, arrival: Arriving, confirm: Text) -> Response:
     work = partial(hearth.threshold.crossing.cross, arrival, confirm, by_command(hearth))
-    return lines(job_lines(hearth.threshold.start(arrival, "Crossing", work)))
+    return followed(hearth.threshold.start(arrival, "Crossing", work))
 
 
 @router.post("/discard")

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response
 from hearth.voice.hearing import HearingChoice
 from hearth.voice.servers import NewServer
 from hearth.voice.speaking import PIPER_VOICES, USUAL_VOICE, greeting
-from hearth.web.commands.common import Json, by_command, job_lines, lines
+from hearth.web.commands.common import Json, by_command, followed
 from hearth.web.context import House, Named, Text
 
 router = APIRouter()
@@ -27,7 +27,7 @@ async def list_voices(hearth: House) -> Json:
 @router.put("/voice")
 async def set_voice(hearth: House, resident: Named, voice: Text) -> Response:
     work = partial(hearth.speaking.choose, resident, voice, by_command(hearth))
-    return lines(job_lines(hearth.jobs.start("Choosing a voice", work)))
+    return followed(hearth.jobs.start("Choosing a voice", work))
 
 
 @router.get("/voice/preview")
@@ -40,7 +40,7 @@ async def preview(hearth: House, resident: Named, voice: str | None = None) -> R
 @router.put("/hearing")
 async def set_hearing(hearth: House, choice: HearingChoice) -> Response:
     work = partial(hearth.hearing.choose, choice, by_command(hearth))
-    return lines(job_lines(hearth.jobs.start("Choosing how to hear", work)))
+    return followed(hearth.jobs.start("Choosing how to hear", work))
 
 
 @router.put("/transcription")

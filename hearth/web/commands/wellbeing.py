@@ -112,11 +112,11 @@ async def prompt(hearth: House, resident: Named, conversation: Talk) -> Json:
 async def trial(
     hearth: House, resident: Named, model: Text, texts: Annotated[list[str], Body()], share_others: bool = False
 ) -> list[Json]:
-    copies = await hearth.model_change.begin_trial(resident, model, by_command(hearth), lambda _: None, share_others)
+    copies = await hearth.trials.begin(resident, model, by_command(hearth), lambda _: None, share_others)
     names, rounds = [hearth.models.get(copy.model_id).name for copy in copies], []
     try:
         for text in texts:
-            answers = zip(names, await hearth.model_change.ask_both(resident, text), strict=True)
+            answers = zip(names, await hearth.trials.ask_both(resident, text), strict=True)
             replies = [
                 {"model": name, "text" if isinstance(each, str) else "problem": str(each)} for name, each in answers
             ]

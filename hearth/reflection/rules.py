@@ -1,31 +1,10 @@
-"""A copy of Memory to work in, which the waking resident never sees, and the rules on what may change there."""
-
-import shutil
-from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
-from pathlib import Path
-
-import anyio
+"""The rules on what a reader may change in its copy of Memory."""
 
 from hearth.house.confined import tidy_path
-from hearth.house.database import new_id
 from hearth.house.errors import Invalid, Refused
 from hearth.memory.blocks import core_block_at
 from hearth.memory.documents import LARGEST_FILE, decode, is_read_only
 from hearth.memory.memory import DAYBOOK, LIBRARY, SUMMARISING, Memory
-
-
-@asynccontextmanager
-async def worktree_of(memory: Memory, scratch: Path) -> AsyncIterator[Memory]:
-    folder = scratch / f"worktree-{new_id()}"
-    try:
-        await memory.repository.git("worktree", "add", "--quiet", "--detach", str(folder), "HEAD")
-        yield Memory(folder)
-    finally:
-        shutil.rmtree(folder, ignore_errors=True)
-        with anyio.CancelScope(shield=True):
-            if memory.folder.exists():
-                await memory.repository.git("worktree", "prune")
 
 
 def within(path: str) -> str:
