@@ -9,6 +9,7 @@ from contextlib import ExitStack, suppress
 import pytest
 from hypothesis import settings
 
+from hearth.cli.main import main
 from hearth.house.errors import HearthError
 from tests.support.house import House, unique
 from tests.support.model_server import ModelServer
@@ -20,7 +21,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared_house(tmp_path_factory):
-    with House(tmp_path_factory.mktemp("shared") / "home") as running:
+    with House(tmp_path_factory.mktemp("shared") / "home", program=main) as running:
         assert running.cookies
         yield running
 
@@ -43,8 +44,8 @@ def another_house(house, tmp_path):
     """Makes houses that borrow the shared Letta, for tests that need a new home or kill the house."""
     with ExitStack() as stack:
 
-        def make(started=True, **options):
-            made = House(tmp_path / unique("home"), f'[mind]\nurl = "{house.letta_url}"\n', **options)
+        def make(started=True, program=main, **options):
+            made = House(tmp_path / unique("home"), f'[mind]\nurl = "{house.letta_url}"\n', program, **options)
             stack.callback(lambda: made.process and made.stop())
             return made.start() if started else made
 

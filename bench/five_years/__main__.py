@@ -37,7 +37,7 @@ def share_of_a_core(house, seconds):
 
 def idle(house):
     until(lambda: share_of_a_core(house, 3) < 0.1, 1800)
-    busy, memory = share_of_a_core(house, 60), sum(each.memory_info().rss for each in processes(house))
+    busy, memory = share_of_a_core(house, 30), sum(each.memory_info().rss for each in processes(house))
     return {"Idle memory": f"{memory / 10**6:.0f} MB", "Idle share of a core": f"{busy:.1%}"}
 
 
@@ -101,6 +101,7 @@ def measure(home, model, messages):
         figures |= pages(house, addresses)
         figures["Starting any command"] = median_ms(lambda _: house.run("key", "list"))
         figures |= doings(house, model, names, chance)
+        figures |= {f"{label}, after all that": figure for label, figure in idle(house).items()}
         return figures if messages else figures | growth(house, model, chance)
 
 

@@ -15,7 +15,7 @@ from tests.support.house import unique, until
 from tests.support.pictures import photograph
 
 ROUNDS = 3
-_LINES = [line for line in Path(__file__).with_suffix(".txt").read_text().splitlines() if not line.startswith("#")]
+_EACH_ROUND, _ONCE = (part.splitlines()[1:] for part in Path(__file__).with_suffix(".txt").read_text().split("\n#"))
 
 
 class Blanks:
@@ -97,12 +97,12 @@ def _request(steward, line, blanks):
     return send
 
 
-def doings(house, model, names, chance, rounds=ROUNDS):
+def doings(house, model, names, chance):
     seconds = defaultdict(list)
     with house.steward() as steward:
-        for _ in range(rounds):
+        for lines in [_EACH_ROUND] * ROUNDS + [_ONCE]:
             blanks = Blanks(house, model, names, chance)
-            for line in _LINES:
+            for line in lines:
                 act = _command(house, line, blanks) if line.startswith("hearth") else _request(steward, line, blanks)
                 began = time.perf_counter()
                 act()

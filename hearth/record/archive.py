@@ -42,7 +42,8 @@ class Archive:
         """None of their messages has a lower one, so a newcomer need not look through everyone else's years."""
         opening = sa.select(sa.func.min(Message.exchange)).where(Message.conversation_id == Conversation.id)
         query = sa.select(sa.func.min(opening.scalar_subquery())).where(Conversation.resident_id == resident_id)
-        return self._rows(query)[0][0] or LATEST
+        ((first,),) = self._rows(query)
+        return LATEST if first is None else int(first)
 
     def newest(self, resident_id: str) -> Row | None:
         query = sa.select(Message.__table__).where(arrived_for(resident_id), Message.id >= self.first_id(resident_id))

@@ -6,7 +6,6 @@ This is a script of its own because the same steps between fork and exec are uns
 import ctypes
 import os
 import sys
-from pathlib import Path
 
 PR_SET_PDEATHSIG = 1
 CLONE_NEWUSER = 0x10000000
@@ -14,6 +13,8 @@ CLONE_NEWUSER = 0x10000000
 
 def hide_root(libc: ctypes.CDLL) -> None:
     """Postgres refuses root, so show it an ordinary user who owns root's files."""
+    from pathlib import Path  # not at the top, since importing it would double what every git command costs
+
     group = os.getegid()
     if libc.unshare(CLONE_NEWUSER):
         sys.exit("This system does not allow user namespaces, which root needs. Run the house as an ordinary user.")

@@ -67,5 +67,5 @@ def test_a_side_conversation_is_begun_and_listed_and_a_restore_point_is_one_clic
     page.get_by_role("button", name="Take one now").click()
     page.get_by_text("Taken by Keeper").click()
     with page.expect_download() as download:
-        page.get_by_text("Download").click()
+        page.get_by_role("link", name="Download").click()
     assert download.value.suggested_filename.endswith(".hearth")

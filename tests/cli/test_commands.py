@@ -4,7 +4,7 @@ import signal
 import subprocess
 import sys
 
-from tests.support.house import House, until
+from tests.support.house import HEARTH, House, until
 from tests.support.model_server import ModelServer
 
 
@@ -63,7 +63,7 @@ def test_history_says_which_messages_are_forgotten(house, resident):
 
 def test_ctrl_c_stops_the_reply(house, model, resident, gate):
     model.will(["Once", gate])
-    command = [*house.program, "--home", str(house.home), "say", resident, "hello"]
+    command = [*HEARTH, "--home", str(house.home), "say", resident, "hello"]
     with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         assert process.stdout.read(4) == b"Once"
         process.send_signal(signal.SIGINT)

@@ -8,6 +8,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import closing
 from dataclasses import dataclass
@@ -21,6 +22,7 @@ from hearth.client.house import HouseClient
 from hearth.house.errors import HearthError
 from hearth.house.paths import Home, find_cache
 from hearth.runtime.programs import POSTGRES
+from tests.support.forked import Forked
 from tests.support.model_server import Answer
 
 HEARTH = (sys.executable, "-m", "hearth")
@@ -62,6 +64,8 @@ class Said:
 
 
 class House:
+    """`program` is a command line, or a function to fork, which is quicker but is no use for measuring."""
+
     def __init__(self, home, settings=None, program=HEARTH, environment=None, output=None):
         self.home, self.program = Path(home), program
         self.environment = {**os.environ, "HEARTH_HOME": str(home), **(environment or {})}
@@ -82,11 +86,16 @@ class House:
         self.stop()
 
     def launch(self):
-        with self._output.open("w") as output:
-            command = [*self.program, "up", "--port", str(self.port)]
-            self.process = subprocess.Popen(
-                command, env=self.environment, stdout=output, stderr=output, cwd=self.home.parent
-            )
+        self._output.write_text("")
+        self.process = self._spawn(("up", "--port", str(self.port)), {}, (Path(os.devnull), self._output, self._output))
+
+    def _spawn(self, arguments, environment, streams):
+        environment, folder = self.environment | environment, self.home.parent
+        if callable(self.program):
+            return Forked(self.program, arguments, environment, folder, streams)
+        with streams[0].open() as given, streams[1].open("a") as output, streams[2].open("a") as errors:
+            command = [*self.program, *arguments]
+            return subprocess.Popen(command, env=environment, stdin=given, stdout=output, stderr=errors, cwd=folder)
 
     def start(self):
         self.launch()
@@ -122,15 +131,12 @@ class House:
         return next(each for each in psutil.Process(self.process.pid).children() if word in " ".join(each.cmdline()))
 
     def run(self, *arguments, stdin="", **environment):
-        return subprocess.run(
-            [*self.program, *arguments],
-            env={**self.environment, **environment},
-            input=stdin,
-            capture_output=True,
-            text=True,
-            check=False,
-            cwd=self.home.parent,
-        )
+        with tempfile.TemporaryDirectory() as folder:
+            streams = [Path(folder, name) for name in ("input", "output", "errors")]
+            for stream, text in zip(streams, (stdin, "", ""), strict=True):
+                stream.write_text(text)
+            code = self._spawn(arguments, environment, streams).wait()
+            return subprocess.CompletedProcess(arguments, code, streams[1].read_text(), streams[2].read_text())
 
     def query(self, sql, *parameters):
         with closing(sqlite3.connect(self.home / "hearth.db")) as database, database:
@@ -196,10 +202,10 @@ class House:
         return self.ask("POST", "/keys", {"label": unique("key"), "residents": residents})
 
     def visitor(self):
-        return httpx.Client(base_url=self.url, timeout=60, trust_env=False)
+        return httpx.Client(base_url=self.url, timeout=60, trust_env=False, verify=False)
 
     def steward(self):
-        return httpx.Client(base_url=self.url, cookies=self.cookies, timeout=60, trust_env=False)
+        return httpx.Client(base_url=self.url, cookies=self.cookies, timeout=60, trust_env=False, verify=False)
 
     @cached_property
     def cookies(self):

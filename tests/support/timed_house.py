@@ -1,11 +1,11 @@
 """A real house with an injected clock: it runs on from wherever a file says, and looks ten times a second."""
 
-import os
-import sys
 from datetime import UTC, datetime, timedelta
 from functools import partial
 from pathlib import Path
 
+from hearth import serve
+from hearth.cli.main import main
 from tests.support.house import House
 
 ZONE = "Europe/Lisbon"
@@ -16,8 +16,7 @@ class TimedHouse(House):
         settings = f'[mind]\nurl = "{letta_url}"\n[backups]\nnightly = false\n[steward]\ntime_zone = "{ZONE}"\n'
         self._offset = Path(home).with_suffix(".clock")
         self._offset.write_text("0")
-        environment = {"PYTHONPATH": str(Path(__file__).parents[2]), "CLOCK_FILE": str(self._offset)}
-        super().__init__(home, settings, (sys.executable, "-m", __name__), environment)
+        super().__init__(home, settings, partial(_main, self._offset))
 
     @property
     def now(self):
@@ -37,11 +36,6 @@ def _now(offset):
     return datetime.now(UTC) + timedelta(seconds=float(offset.read_text()))
 
 
-if __name__ == "__main__":
-    from hearth.cli.main import main
-
-    if sys.argv[1] == "up":
-        from hearth import serve
-
-        serve.serve = partial(serve.serve, clock=partial(_now, Path(os.environ["CLOCK_FILE"])), pulse_seconds=0.1)
+def _main(offset):
+    serve.serve = partial(serve.serve, clock=partial(_now, offset), pulse_seconds=0.1)
     main()
