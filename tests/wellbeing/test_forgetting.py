@@ -77,3 +77,13 @@ def test_nobody_elses_message_can_be_forgotten_by_its_id(house, model, resident)
         == 1
     )
     assert house.record(other)[0] == ("person", "Mine")
+
+
+def test_words_are_found_however_they_were_typed_and_signs_are_only_signs(house, model, resident):
+    said = ["The SPARE\n key", "The spare \uff4bey", "A spare_key", "100% sure", "100 times sure"]
+    model.rule = lambda _: Answer("Noted.")
+    for text in said:
+        house.say(resident, text)
+    for words, wanted in (("spare key", said[:2]), ("E_K", said[2:3]), ("100%", said[3:4])):
+        found = house.ask("POST", "/forget/find", {"words": words}, name=resident)["messages"]
+        assert [each["text"] for each in found] == wanted
