@@ -15,7 +15,7 @@ LAUNCHER = Path(__file__).with_name("inside_letta") / "launch.py"
 _TUNING = {
     "LETTA_DISABLE_SQLALCHEMY_POOLING": "false",
     "LETTA_POOL_PRE_PING": "false",
-    "LETTA_PG_POOL_SIZE": "3",
+    "LETTA_PG_POOL_SIZE": "2",
     "LETTA_PG_MAX_OVERFLOW": "20",
     "LETTA_ENABLE_DB_POOL_MONITORING": "false",
     # These three would otherwise keep a copy of every prompt.

@@ -18,7 +18,7 @@ _SETTINGS = {
     "synchronous_commit": "off",
     "restart_after_crash": "off",
     "jit": "off",
-    "shared_buffers": "24MB",
+    "shared_buffers": "8MB",
     "max_connections": "40",
     "io_method": "sync",
     "wal_level": "minimal",

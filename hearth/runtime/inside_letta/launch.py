@@ -15,6 +15,13 @@ from typing import Any
 import uvicorn
 from fastapi import APIRouter
 
+# The house gives Letta no files, no tools to run and nowhere to send telemetry.
+_UNUSED_LIBRARIES = (
+    *("markitdown", "mistralai", "nltk"),
+    *(f"datamodel_code_generator{part}" for part in ("", ".model", ".parser.jsonschema")),
+    *(f"fastmcp{part}" for part in ("", ".client.transports", ".client.auth.oauth")),
+    *(f"opentelemetry.exporter.otlp.proto.grpc.{kind}_exporter" for kind in ("trace", "metric")),
+)
 _OF_AN_AGENT = "messages|messages/stream|core-memory/blocks|archival-memory|tools"
 _USED_ROUTES = rf"(/v1)?/(health|providers|blocks|agents)/(import|\{{\w+\}}(/({_OF_AN_AGENT}))?)?"
 
@@ -38,8 +45,8 @@ def keep_content_out_of_logs() -> None:
     logging.disable(logging.WARNING)
 
 
-def leave_out_document_readers() -> None:
-    """The house gives Letta no files. These libraries take much memory, and nltk would download data at every start."""
+def leave_out_unused_libraries() -> None:
+    """They take much memory, and nltk would download data at every start."""
 
     class Absent(ModuleType):
         def __getattr__(self, name: str) -> type:
@@ -47,7 +54,7 @@ def leave_out_document_readers() -> None:
                 raise AttributeError(name)
             return type(name, (), {"__init__": lambda *_, **__: None})
 
-    sys.modules.update({name: Absent(name) for name in ("markitdown", "mistralai", "nltk")})
+    sys.modules.update({name: Absent(name) for name in _UNUSED_LIBRARIES})
 
 
 def leave_out_unused_routes() -> None:
@@ -64,7 +71,7 @@ def leave_out_unused_routes() -> None:
 
 def main(socket: str) -> None:
     gc.disable()
-    leave_out_document_readers()
+    leave_out_unused_libraries()
     leave_out_unused_routes()
     keep_content_out_of_logs()
     from letta.server.rest_api.app import app
