@@ -8,10 +8,10 @@ from typing import Any
 
 from hearth.backup.contents import GUIDE
 from hearth.backup.off_site import as_meant, signed_in_from_environment, tidy_location
-from hearth.backup.restic import Damaged, Place, Repository, opened
+from hearth.backup.restic import Place, Repository, opened
 from hearth.backup.restoring import choose, in_words, repository_in, require_empty, restore
 from hearth.house.clock import day_in_words
-from hearth.house.errors import NotFound
+from hearth.house.errors import Damaged, NotFound
 from hearth.house.paths import Home, find_cache
 from hearth.house.progress import Progress
 

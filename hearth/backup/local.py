@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from hearth.backup.contents import GUIDE
-from hearth.backup.restic import Damaged, Place, Repository, opened
+from hearth.backup.restic import Place, Repository, opened
 from hearth.backup.restoring import repository_in
 from hearth.house.clock import Clock
-from hearth.house.errors import DiskFull, HearthError, Invalid, Unavailable
+from hearth.house.errors import Damaged, DiskFull, HearthError, Invalid, Unavailable
 from hearth.house.files import require_space, write_atomically
 from hearth.house.paths import Home, shipped
 from hearth.house.progress import Progress, Step

@@ -14,7 +14,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from hearth.house.errors import DiskFull, HearthError, Invalid, NotFound, Refused, Unavailable
+from hearth.house.errors import Damaged, DiskFull, HearthError, NotFound, Refused, Unavailable
 from hearth.house.progress import Progress
 from hearth.runtime.commands import Command, failure
 from hearth.runtime.programs import RESTIC, ensure_installed
@@ -30,10 +30,6 @@ _SIGNS_OF_DAMAGE = (
 )
 _FULL = re.compile("no space left on device|disk quota exceeded", re.IGNORECASE)
 _RETRYING = re.compile(r"^.* retrying after [^:]*: ")
-
-
-class Damaged(Invalid):
-    code = "damaged"
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 from hearth.backup.contents import FILES, FORMAT, MANIFEST, ROWS, VERSION, Contents, survey
 from hearth.backup.rows import load
 from hearth.house.database import revisions
-from hearth.house.errors import DiskFull, Invalid
+from hearth.house.errors import Damaged, DiskFull, Invalid
 from hearth.house.paths import Home
 from hearth.house.progress import Progress
 from hearth.runtime.workers import serve_worker
@@ -31,9 +31,9 @@ def unpack(_: Progress, restored: str) -> str:
     except (FileNotFoundError, LookupError, TypeError, ValueError, sqlite3.DatabaseError) as error:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:
             raise DiskFull from None
-        raise Invalid(f"The backup is damaged, or is not of a home ({error}).") from None
+        raise Damaged(f"The backup is damaged, or is not of a home ({error}).") from None
     if differences:
-        raise Invalid(f"The backup is damaged: {', '.join(differences[:5])} did not come back as it was backed up.")
+        raise Damaged(f"The backup is damaged: {', '.join(differences[:5])} did not come back as it was backed up.")
     database_file.chmod(0o600)
     database_file.rename(Home(folder / FILES).database)
     os.sync()

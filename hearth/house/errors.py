@@ -26,6 +26,10 @@ class Invalid(HearthError):
     status = 400
 
 
+class Damaged(Invalid):
+    code = "damaged"
+
+
 class NotSignedIn(HearthError):
     code = "not_signed_in"
     status = 401

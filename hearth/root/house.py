@@ -8,7 +8,7 @@ from pathlib import Path
 
 from hearth.house.checks import Check, check_disk
 from hearth.house.clock import Clock
-from hearth.house.errors import Unavailable, explain
+from hearth.house.errors import DiskFull, Unavailable, explain
 from hearth.house.paths import Home
 from hearth.house.progress import Progress, Step
 from hearth.house.pulse import Pulse, give_memory_back
@@ -81,16 +81,16 @@ class Hearth(Capabilities):
         await self.copies.discard_all()
         for resident in self.roster.all(Standing.LIVING, Standing.RETIRED):
             await self._eraser.follow_through(resident)
-        with suppress(Unavailable):  # fetched now so that no backup needs the network; failing that, the first does it
+        with suppress(Unavailable, DiskFull):  # so that no backup needs the network; failing that, the first does it
             await ensure_installed(RESTIC, self.backups.local.cache, progress)
-        with suppress(Unavailable):  # search then goes by keywords, and `hearth check` says why
+        with suppress(Unavailable, DiskFull):  # search then goes by keywords, and `hearth check` says why
             await self.recall.embeddings.download(progress)
         for chore in self._chores:
             chore.start()
         self.threshold.take_up_crossings()
         try:
             await self.mind.open(progress)
-        except Unavailable as error:
+        except (Unavailable, DiskFull) as error:
             if not self.roster.all():  # there is nobody to look after, and the terminal is the place to say why
                 raise
             progress(Step(f"{error} The console is open, and the house keeps trying"))

@@ -202,9 +202,9 @@ class Arrivals:
         (folder.read / REQUEST).write_text(json.dumps({**request, "paths": [*map(str, paths)]}))
         try:
             await run_worker("hearth.threshold.staging", [folder.read], progress)
-        except Unavailable as error:
+        except HearthError as error:
             folder.clear_reading()
-            raise Invalid(str(error)) from None
+            raise Invalid(str(error)) if isinstance(error, Unavailable) else error from None
         return dict(json.loads((folder.read / OUTCOME).read_text()))
 
     def _first_plan(self, arrival: Arrival) -> Plan:

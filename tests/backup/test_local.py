@@ -84,7 +84,7 @@ def test_a_backup_from_a_newer_version_or_with_other_contents_is_refused(kept, t
 
     messages = folder / "database/messages.jsonl"
     messages.write_text(messages.read_text().replace("Go on", "Go off"))
-    assert f"{kept.name}’s record" in refusal()
+    assert re.search(f"{kept.name}’s record.*an earlier backup", refusal())
     (folder / "backup.json").write_text(json.dumps({**manifest, "revision": "9000"}))
     assert "newer Hearth" in refusal()
 
