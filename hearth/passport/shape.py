@@ -2,9 +2,10 @@
 
 import hashlib
 import json
+from datetime import datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 FORMAT, VERSION = "hearth-passport", 1
 FIELDS = ("intent", "context", "memory", "policy_reference", "mutation_descriptor", "lineage")
@@ -63,6 +64,13 @@ class Entry(Part):
     changes: State = Field(description="The new value of whatever changed")
     signer: PublicKey
     signature: Signature = Field(description="Of the hash of the entry without its signature")
+
+    @field_validator("time")
+    @classmethod
+    def _is_in_the_calendar(cls, time: str) -> str:
+        if not 1970 <= datetime.fromisoformat(time).year < 9999:  # so that any time zone can show it
+            raise ValueError("the year is out of range")
+        return time
 
 
 class Lineage(Part):

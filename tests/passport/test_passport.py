@@ -99,6 +99,14 @@ def test_a_well_signed_step_is_still_judged(house, lived, role, own_key, cause):
     assert judge(passport).problems == [cause]
 
 
+@pytest.mark.parametrize("time", ["2026-02-30T12:00:00Z", "0001-01-01T00:00:00Z"])
+def test_a_step_on_an_impossible_day_is_refused(lived, time):
+    fields = copy.deepcopy(lived[1])
+    fields["lineage"]["entries"][0]["time"] = time
+    with pytest.raises(Invalid, match=r"time.*out of range"):
+        read_passport(json.dumps(fields).encode(), "it")
+
+
 @given(st.sets(st.sampled_from(FIELDS)))
 def test_any_two_fields_are_completed_the_same_way_with_each_default_in_the_trace(lived, kept):
     partial = Passport.model_validate({name: lived[1][name] for name in (*kept, "seal")})
