@@ -4,9 +4,9 @@ import hashlib
 import io
 import json
 import sqlite3
-import time
 from collections import Counter
 from contextlib import ExitStack, closing, suppress
+from datetime import datetime, tzinfo
 from pathlib import Path
 from zoneinfo import ZoneInfo
 
@@ -21,6 +21,7 @@ from hearth.runtime.workers import serve_worker
 from hearth.threshold.files import OUTCOME, PICTURES, REQUEST, STAGED
 
 _LONGEST_EXCHANGE = 20
+_QUARTER_HOUR = 900  # in every time zone, a month begins on one
 _SCHEMA = """
     PRAGMA page_size=16384; PRAGMA journal_mode=OFF; PRAGMA temp_store=MEMORY;
     CREATE TABLE chats (
@@ -60,7 +61,7 @@ def stage(progress: Progress, folder: str) -> str:
         try:
             for found in reading:
                 if isinstance(found, Chat):
-                    _add_chat(database, found)
+                    _add_chat(database, found, source.zone)
                 else:
                     _add_keepsake(database, found)
         except Unclear as doubt:
@@ -75,7 +76,7 @@ def stage(progress: Progress, folder: str) -> str:
     return ""
 
 
-def _add_chat(database: sqlite3.Connection, chat: Chat) -> None:
+def _add_chat(database: sqlite3.Connection, chat: Chat, zone: tzinfo) -> None:
     times = [said.time or 0 for said in chat.said]
     about = (chat.id, chat.format, chat.title, chat.project, chat.gpt, min(times), max(times), len(times), chat.dated)
     ((number,),) = database.execute(_ADD_CHAT, about).fetchall()
@@ -91,8 +92,8 @@ def _add_chat(database: sqlite3.Connection, chat: Chat) -> None:
         rows.append((number, place, opens, said.id, said.by_person, moment, said.model, author, pictures, said.text))
     database.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
     months = Counter[str]()
-    for day, count in Counter(moment // 86400 for moment in times).items():
-        months[time.strftime("%Y-%m", time.gmtime(day * 86400))] += count
+    for quarter, count in Counter(moment // _QUARTER_HOUR for moment in times).items():
+        months[f"{datetime.fromtimestamp(quarter * _QUARTER_HOUR, zone):%Y-%m}"] += count
     database.executemany("INSERT INTO months VALUES (?, ?, ?)", [(number, *month) for month in months.items()])
     links = [(_add_keepsake(database, keepsake), number) for keepsake in chat.keepsakes]
     database.executemany("INSERT OR IGNORE INTO found_in VALUES (?, ?)", links)
