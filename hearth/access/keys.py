@@ -62,6 +62,9 @@ class Keys:
         with self._database.read() as session:
             return list(session.scalars(sa.select(ApiKey).order_by(ApiKey.made)))
 
+    def is_a_visitor(self, name: str) -> bool:
+        return any(name_key(key.visitor) == name_key(name) for key in self.all() if key.visitor)
+
     def add(self, new: NewKey, by: str) -> str:
         """Returns the key, which cannot be shown again."""
         label = tidy_name(new.label, "A key")
@@ -72,7 +75,7 @@ class Keys:
             raise Invalid(f"Only a visitor’s key has grants, and they are {', '.join(GRANTS)}.")
         if visitor and name_key(visitor) == name_key(self._settings.current.steward.name):
             raise Conflict("A visitor cannot have your own name, or they could be taken for you. Choose another.")
-        if visitor and any(name_key(key.visitor or "") == name_key(visitor) for key in self.all()):
+        if visitor and self.is_a_visitor(visitor):
             raise Conflict(f"{visitor} already has a key. Remove it first; their conversation stays.")
         if any(name_key(key.label) == name_key(label) for key in self.all()):
             raise Conflict(f"There is already a key called {label}. Choose another label, or remove that one first.")

@@ -5,8 +5,9 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from hearth.access.keys import Keys
 from hearth.house.changes import ChangeLog, read_back
-from hearth.house.errors import Invalid
+from hearth.house.errors import Conflict, Invalid
 from hearth.house.settings import SettingsFile, known_zone
 from hearth.house.text import tidy_name
 
@@ -41,8 +42,10 @@ def preferences_of(settings: SettingsFile) -> dict[str, Any]:
     return {name: getattr(getattr(settings.current, table), name) for table, names in _TABLES.items() for name in names}
 
 
-def set_preferences(settings: SettingsFile, changes: ChangeLog, given: Preferences, by: str) -> None:
+def set_preferences(settings: SettingsFile, keys: Keys, changes: ChangeLog, given: Preferences, by: str) -> None:
     before, values = preferences_of(settings), given.checked()
+    if "name" in values and keys.is_a_visitor(values["name"]):
+        raise Conflict(f"A visitor is called {values['name']}, and could be taken for you. Choose another name.")
     for table, names in _TABLES.items():
         settings.change(table, {name: value for name, value in values.items() if name in names})
     read_back("The settings", before | values, preferences_of(settings))

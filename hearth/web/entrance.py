@@ -53,7 +53,7 @@ async def welcome(hearth: House, request: Request, form: Welcome) -> Response:
     if form.passphrase != form.again:
         raise Invalid("The two passphrases differ. Type them again.")
     token = await hearth.door.accept_invitation(form.token, form.passphrase, request.headers.get("user-agent", ""))
-    set_preferences(hearth.settings, hearth.changes, steward, "The Steward")
+    set_preferences(hearth.settings, hearth.keys, hearth.changes, steward, "The Steward")
     return let_in(hearth, request, token)
 
 

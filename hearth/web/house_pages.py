@@ -133,7 +133,7 @@ async def settings_page(hearth: House, request: Request) -> Response:
 
 @router.post("/house/settings")
 async def change_settings(hearth: House, given: Preferences) -> Answer:
-    set_preferences(hearth.settings, hearth.changes, given, steward_name(hearth))
+    set_preferences(hearth.settings, hearth.keys, hearth.changes, given, steward_name(hearth))
     return {"said": "Saved. The new port is used from the next start." if given.port else "Saved."}
 
 

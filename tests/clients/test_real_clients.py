@@ -107,8 +107,11 @@ def visitor(house, resident, *grants):
     return name, openai.OpenAI(base_url=f"{house.url}/v1", api_key=key)
 
 
-def test_a_visitor_cannot_have_the_stewards_name(house):
+def test_a_visitor_cannot_have_the_stewards_name(house, resident):
     assert "your own name" in house.run("key", "add", "impostor", "--visitor", "KEEPER").stderr
+    name = unique("Guest")
+    house.ask("POST", "/keys", {"label": unique("key"), "residents": [resident], "visitor": name})
+    assert "could be taken for you" in house.run("settings", "--name", name.lower()).stderr
 
 
 def test_a_visitors_recall_passes_over_pinned_files_and_visits_and_does_not_outlast_its_grant(house, model, resident):

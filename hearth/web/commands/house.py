@@ -63,5 +63,5 @@ async def revoke_device(hearth: House, device: str) -> None:
 
 @router.patch("/settings")
 async def change_settings(hearth: House, given: Preferences) -> Json:
-    set_preferences(hearth.settings, hearth.changes, given, by_command(hearth))
+    set_preferences(hearth.settings, hearth.keys, hearth.changes, given, by_command(hearth))
     return preferences_of(hearth.settings)
