@@ -56,3 +56,9 @@ def test_ordinary_markdown_is_rendered_and_html_stays_visible_as_text():
     html = render("**Bold** in notes.md, <b>raw</b>\nhttps://example.com")
     assert html.startswith("<p><strong>Bold</strong> in notes.md, &lt;b&gt;raw&lt;/b&gt;<br>")
     assert 'rel="noopener noreferrer"' in html
+
+
+def test_a_sum_keeps_its_stars():
+    assert render("2*3*4 is *24*, and 2**3**2 is **512**") == (
+        "<p>2*3*4 is <em>24</em>, and 2**3**2 is <strong>512</strong></p>\n"
+    )
