@@ -16,7 +16,7 @@ def declare(commands: Commands) -> None:
     parser.add_argument("--attach", dest="attachments", action="append", metavar="PATH", help="a file in their rooms")
     parser.add_argument("--sealed-until", metavar="DATE")
     parser.add_argument("--request-id", metavar="ID", help="sending the same id again sends no second letter")
-    group.add("list", list_letters, "name")
+    group.add("list", list_letters, "name").add_argument("--limit", type=int, default=50, metavar="K")
     group.add("read", read, "name", "number")
     group.add("burn", burn, "name", "number").add_argument("--confirm", metavar="NAME")
     group.add("rules", list_rules)
@@ -43,8 +43,8 @@ def send(house: HouseClient, arguments: Namespace) -> None:
 
 
 def list_letters(house: HouseClient, arguments: Namespace) -> None:
-    """List the letters in a resident's mailbox, oldest first."""
-    letters = house.ask("GET", "/letters", name=arguments.name)
+    """List the latest letters in a resident's mailbox, oldest first."""
+    letters = house.ask("GET", "/letters", name=arguments.name, limit=arguments.limit)
     rows = [
         (each["number"], minute(each["time"]), f"{each['from']} to {each['to']}", _state(each), each["subject"] or "")
         for each in letters

@@ -56,6 +56,18 @@ def test_the_stewards_letter_is_a_file_is_heard_of_once_and_is_answered_in_its_t
     until(lambda: any("quince" in hit for hit in house.recall(resident, "quince flowered")))
 
 
+def test_a_list_has_the_latest_letters(house, resident):
+    for text in ("One", "Two", "Three"):
+        house.ask("POST", "/letters", {"text": text}, name=resident)
+
+    def listed(limit):
+        return house.run("letter", "list", resident, "--limit", str(limit), "--json")
+
+    assert [each["text"] for each in json.loads(listed(2).stdout)] == ["Two", "Three"]
+    assert len(json.loads(listed(10**30).stdout)) == 3
+    assert listed(-1).returncode == 1
+
+
 def test_residents_write_to_each_other_only_with_leave_and_cannot_pass_for_anyone(house, model, resident):
     other = house.add_resident(model)
     (house.memory(resident).parent / "workroom/poem.txt").write_text("As it was.")

@@ -12,7 +12,7 @@ from hearth.alone.run import BudgetChange, Kind, Run, State
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.web.alone_pages import NewSession
-from hearth.web.commands.common import Json, by_command, lines
+from hearth.web.commands.common import Json, Limit, by_command, lines
 from hearth.web.context import House, Named, steward_name
 
 router = APIRouter(prefix="/alone")
@@ -70,8 +70,8 @@ async def remove_appointment(hearth: House, resident: Named, key: str) -> Json:
 
 
 @router.get("/runs")
-async def list_runs(hearth: House, resident: Named, limit: int = 20) -> list[Json]:
-    return [*map(_described, hearth.runs.of(resident, min(limit, 10**9)))]
+async def list_runs(hearth: House, resident: Named, limit: Limit = 20) -> list[Json]:
+    return [*map(_described, hearth.runs.of(resident, limit))]
 
 
 @router.post("/session")

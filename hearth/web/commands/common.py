@@ -3,8 +3,10 @@
 import json
 from collections.abc import AsyncIterator
 from dataclasses import asdict
-from typing import Any
+from typing import Annotated, Any
 
+from fastapi import Query
+from pydantic import AfterValidator
 from starlette.responses import Response, StreamingResponse
 
 from hearth.house.jobs import Job
@@ -13,6 +15,8 @@ from hearth.web.context import steward_name
 from hearth.web.failures import error_body
 
 Json = dict[str, Any]
+Limit = Annotated[int, Query(ge=1), AfterValidator(lambda limit: min(limit, 10**9))]
+"""How many to list. A huge number would overflow in SQLite and git."""
 
 
 def by_command(hearth: Hearth) -> str:

@@ -8,7 +8,7 @@ from fastapi.encoders import jsonable_encoder
 
 from hearth.hands.run import HandsRun
 from hearth.house.settings import HandsSettings
-from hearth.web.commands.common import Json, by_command, followed, lines
+from hearth.web.commands.common import Json, Limit, by_command, followed, lines
 from hearth.web.context import House, Named, Text, steward_name
 
 router = APIRouter(prefix="/hands")
@@ -44,8 +44,8 @@ async def start(hearth: House, resident: Named, task: Text) -> Response:
 
 
 @router.get("")
-async def list_runs(hearth: House, resident: Named, limit: int) -> list[Json]:
-    return [*map(_described, hearth.hands.runs(resident, min(limit, 10**9)))]
+async def list_runs(hearth: House, resident: Named, limit: Limit) -> list[Json]:
+    return [*map(_described, hearth.hands.runs(resident, limit))]
 
 
 @router.get("/run")

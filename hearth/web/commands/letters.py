@@ -7,7 +7,7 @@ from hearth.letters.permissions import Leave, Party
 from hearth.letters.post import Draft
 from hearth.letters.push import QuietHours
 from hearth.root import Hearth
-from hearth.web.commands.common import Json, by_command
+from hearth.web.commands.common import Json, Limit, by_command
 from hearth.web.context import House, Named
 
 router = APIRouter(prefix="/letters")
@@ -29,8 +29,8 @@ def _described(hearth: Hearth, letter: Letter) -> Json:
 
 
 @router.get("")
-async def list_letters(hearth: House, resident: Named) -> list[Json]:
-    return [_described(hearth, each) for each in reversed(hearth.post.desk.of(resident.id, with_awaited=True))]
+async def list_letters(hearth: House, resident: Named, limit: Limit = 50) -> list[Json]:
+    return [_described(hearth, each) for each in reversed(hearth.post.desk.of(resident.id, limit, with_awaited=True))]
 
 
 @router.post("")

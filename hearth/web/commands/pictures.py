@@ -9,7 +9,7 @@ from fastapi import APIRouter, Request, Response
 from hearth.house.errors import HearthError
 from hearth.pictures.makers import MakerChange, NewMaker
 from hearth.pictures.studio import Wish
-from hearth.web.commands.common import Json, by_command, lines
+from hearth.web.commands.common import Json, Limit, by_command, lines
 from hearth.web.context import House, Named, Talk
 from hearth.web.failures import error_body
 
@@ -40,8 +40,8 @@ async def keep(hearth: House, request: Request, resident: Named) -> str:
 
 
 @router.get("/pictures")
-async def list_pictures(hearth: House, resident: Named, limit: int) -> list[Json]:
-    newest, _ = await hearth.gallery.newest(resident, min(max(limit, 1), 10**9))
+async def list_pictures(hearth: House, resident: Named, limit: Limit) -> list[Json]:
+    newest, _ = await hearth.gallery.newest(resident, limit)
     return [
         {"path": each.path, **(hearth.gallery.notes(resident, each.path) if each.name.endswith(".png") else {})}
         for each in newest

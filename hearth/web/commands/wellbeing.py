@@ -10,7 +10,7 @@ from hearth.house.settings import CapSettings
 from hearth.models.spending import Spent
 from hearth.residents.resident import Resident
 from hearth.tool_servers.servers import ServerRequest
-from hearth.web.commands.common import Json, by_command
+from hearth.web.commands.common import Json, Limit, by_command
 from hearth.web.context import House, Named, Talk, Text
 from hearth.web.house_pages import Days
 from hearth.web.resident_pages import last_prompt
@@ -69,12 +69,12 @@ async def set_caps(hearth: House, resident: Whose, caps: CapSettings) -> CapSett
 
 
 @router.get("/changes")
-async def changes(hearth: House, resident: Whose, limit: int) -> list[Json]:
+async def changes(hearth: House, resident: Whose, limit: Limit) -> list[Json]:
     zone = hearth.settings.current.steward.zone
     return [
         {"time": each.time.astimezone(zone), "by": each.by, "what": each.what}
         | {"changed": [{"name": name, "before": before, "after": after} for name, before, after in each.differences]}
-        for each in hearth.changes.latest(min(limit, 10**9), 0, resident.id if resident else None)
+        for each in hearth.changes.latest(limit, 0, resident.id if resident else None)
     ]
 
 
