@@ -37,6 +37,12 @@ class Desk:
         with self.database.read() as session:
             return list(session.scalars(query))
 
+    def sealed(self, party: str) -> list[Letter]:
+        """From them or to them, and not yet delivered."""
+        query = sa.select(Letter).filter_by(delivered=None).where(_involving(party)).order_by(Letter.id)
+        with self.database.read() as session:
+            return list(session.scalars(query))
+
     def unread(self, party: str, limit: int) -> list[Letter]:
         query = sa.select(Letter).filter_by(recipient_id=party, read=False).where(Letter.delivered.is_not(None))
         with self.database.read() as session:

@@ -128,7 +128,7 @@ class Post:
 
     def places_with(self, resident: Resident, has_some: Callable[[str], bool]) -> Iterator[str]:
         """Where else forgotten words may be. Delivered letters are files, and are found as those."""
-        if sealed := [each for each in self.desk.of(resident.id, with_awaited=True) if not each.delivered]:
+        if sealed := self.desk.sealed(resident.id):
             named = [str(each.id) for each in sealed if has_some(each.text)]
             which = f": {', '.join(named)} has some of its words" if named else ""
             yield f"Letters that are still sealed{which}. They can be burned."

@@ -6,9 +6,10 @@ from dataclasses import dataclass
 import sqlalchemy as sa
 
 from hearth.house.changes import digest_of, read_back, require_confirmation
+from hearth.house.database import among
 from hearth.house.errors import Invalid
 from hearth.record.record import Record, reserve_ids
-from hearth.record.tables import DIALOGUE, Conversation, ConversationKind, Message, Speaker, of_resident
+from hearth.record.tables import DIALOGUE, Conversation, ConversationKind, Message, Speaker, arrived_for
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident, Standing
 from hearth.restore_points.points import RestorePoints
@@ -52,9 +53,12 @@ class Moving:
         whole = (Message.conversation_id == conversation.id) | (Message.origin_id == conversation.id)
         standing = sa.select(Message.__table__).where(whole, Message.speaker.in_(DIALOGUE), ~Message.replaced)
         with database.read() as session:
-            known = set(session.scalars(sa.select(Message.source_id).where(of_resident(taker.id), ~Message.forgotten)))
             rows = session.execute(standing.order_by(Message.exchange, Message.id)).all()
-        rows = [row for row in rows if not row.source_id or row.source_id not in known]
+            same = among(Message.source_id, [row.source_id for row in rows if row.source_id])
+            known = set(
+                session.scalars(sa.select(Message.source_id).where(same, arrived_for(taker.id), ~Message.forgotten))
+            )
+        rows = [row for row in rows if row.source_id not in known]
         for path in filter(files(giver).find, {path for row in rows for path in row.attachments or ()}):
             with files(giver).open(path) as picture:
                 files(taker).write(path, picture)

@@ -91,10 +91,11 @@ class Forgetting:
             if not chosen or len(chosen) < len(set(message_ids)):
                 raise NotFound(f"{resident.name} has no such message, so nothing was forgotten.")
             await asyncio.to_thread(self._erase, resident, chosen)
+            places = asyncio.create_task(self.where_else(resident, chosen))  # while the index is being rewritten
             await self.eraser.follow_through(resident)
             read_back("The record", [], await self.find(resident, Which(messages=list(message_ids))))
             self.residents.changed(resident, by, f"{resident.name} forgot {counted(len(chosen), 'message')}")
-        return await self.where_else(resident, chosen)
+        return await places
 
     async def where_else(self, resident: Resident, messages: Sequence[Message]) -> list[str]:
         return await asyncio.to_thread(lambda: list(self._places(resident, messages))) if messages else []
