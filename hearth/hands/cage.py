@@ -3,7 +3,6 @@
 import asyncio
 import json
 import os
-import signal
 import sys
 from asyncio.subprocess import PIPE
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -122,7 +121,7 @@ class Cage:
 async def exit_code(process: asyncio.subprocess.Process) -> int:
     """Once its output has ended, and its limits have been looked at."""
     with suppress(ProcessLookupError):
-        process.send_signal(signal.SIGTERM)
+        process.send_signal(launcher.END)
     return await process.wait()
 
 

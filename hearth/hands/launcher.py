@@ -13,6 +13,8 @@ import struct
 import sys
 
 READY, GO = b"ready\n", b"g"
+END = signal.SIGUSR1
+"""Not SIGTERM, which systemd sends to the whole scope when the kernel kills a part of it for want of memory."""
 STRANGER = 65533
 """Whom a root house's cage runs as. No account has this number."""
 _PR_SET_PDEATHSIG = 1
@@ -91,7 +93,7 @@ def enter(parent: int, places: dict[str, str], argv: list[str | list[str]], larg
 def main(plan_file: str) -> None:
     with open(plan_file, "rb") as file:  # noqa: PTH123
         plan = json.load(file)
-    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])
+    signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM, END])
     os.write(1, READY)
     if os.read(0, 1) != GO:  # the end of the input is no leave to start
         sys.exit(1)
@@ -104,7 +106,7 @@ def main(plan_file: str) -> None:
         os._exit(1)
     code = os.waitstatus_to_exitcode(os.waitpid(cage, 0)[1])
     os.closerange(0, 3)
-    signal.sigwait([signal.SIGTERM])
+    signal.sigwait([END])
     os._exit(code if code >= 0 else 128 - code)
 
 

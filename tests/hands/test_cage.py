@@ -1,5 +1,6 @@
 """The real Letta Code in the real cage. Every file and port that it tries for is the test's own."""
 
+import asyncio
 import json
 import os
 import signal
@@ -9,11 +10,14 @@ from pathlib import Path
 
 import pytest
 
+from hearth.hands.cage import Cage, exit_code
 from hearth.hands.limits import Limits, NoLimits, groups_of
 from hearth.house.errors import HearthError
+from hearth.house.paths import find_cache
 from hearth.house.settings import HandsSettings
+from hearth.runtime.programs import HANDS
 from tests.support.hands import bash, processes_with, run_hands
-from tests.support.house import until
+from tests.support.house import unique, until
 from tests.support.model_server import Answer
 
 
@@ -87,6 +91,21 @@ def test_a_run_past_a_limit_is_stopped_and_said_to_be(house, model, resident, li
     assert words in next(house.memory(resident).glob("notes/*hands*")).read_text()
     assert processes_with("7101") == []
     assert sum(file.stat().st_size for file in (house.memory(resident).parent / "workroom").iterdir()) < 10**6
+
+
+def test_the_kernels_counts_outlast_systemds_stopping_of_the_scope(resident, tmp_path):
+    async def scenario():
+        limits = Limits(unique(f"hearth-test-{os.getpid()}-"), HandsSettings(memory_mb=400))
+        hog = ["/bin/sh", "-c", "head -c 3G /dev/zero | tail"]
+        async with Cage(HANDS.prefix(find_cache()), []).running(hog, b"", limits, tmp_path) as process:
+            await process.stdout.read()
+            process.terminate()
+            with pytest.raises(TimeoutError):  # once it has gone, systemd removes the group
+                await asyncio.wait_for(process.wait(), 0.3)
+            assert "memory" in limits.breach()
+            assert await exit_code(process)
+
+    asyncio.run(scenario())
 
 
 def test_endless_tools_and_endless_words_are_stopped(house, model, resident, limit):
