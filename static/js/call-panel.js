@@ -14,14 +14,17 @@ const STATES = {
   thinking: `${name} is thinking`,
   speaking: `${name} is speaking`,
 };
+const buttons = [...document.querySelectorAll("[data-call]")];
 let call;
 let awake;
 
 const view = {
   state(state) {
+    const hadFocus = buttons.includes(document.activeElement);
     panel.dataset.state = state;
+    if (hadFocus) buttons.find((each) => each.offsetParent)?.focus({ preventScroll: true });
     part("call-state").textContent = state === "listening" && !call.handsFree ? "Hold the button to talk" : STATES[state];
-    for (const button of document.querySelectorAll("[data-call]")) {
+    for (const button of buttons) {
       if (button.dataset.call === "toggle") button.ariaLabel = state === "idle" ? `Call ${name}` : "Hang up";
     }
   },
@@ -47,7 +50,7 @@ async function toggle() {
   view.caption("", "");
 }
 
-for (const button of document.querySelectorAll("[data-call]")) button.addEventListener("click", toggle);
+for (const button of buttons) button.addEventListener("click", toggle);
 document.addEventListener("visibilitychange", stayAwake);
 addEventListener("pagehide", () => call?.hangUp());
 

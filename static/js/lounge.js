@@ -14,7 +14,7 @@ const SIGNED_OUT = 4401;
 // After a jump to a date or a search hit, the page ends before the conversation does.
 const inThePast = () => !element("later").hidden;
 
-const transcript = new Transcript(element("exchanges"), (ended) => {
+const transcript = new Transcript(element("exchanges"), document.querySelector(".hearthside"), (ended) => {
   const spoken = [...ended.querySelectorAll(".reply, .notice")].map((part) => part.textContent);
   element("announcer").textContent = spoken.join(" ");
 });

@@ -11,10 +11,14 @@ function parse(html) {
 }
 
 export class Transcript {
-  constructor(list, onEnded) {
-    this.list = list;
-    this.onEnded = onEnded;
+  // `below` lies over the end of the list, and grows with a draft or a call.
+  constructor(list, below, onEnded) {
+    Object.assign(this, { list, below, onEnded, belowHeight: below.offsetHeight });
     for (const exchange of list.children) this.markDay(exchange);
+    new ResizeObserver(() => {
+      if (this.grown && this.atEnd) this.scrollToEnd();
+      this.belowHeight = below.offsetHeight;
+    }).observe(below);
   }
 
   get oldest() {
@@ -30,8 +34,12 @@ export class Transcript {
     return idOf(this.list.querySelector("[data-state=queued], [data-state=running]"));
   }
 
+  get grown() {
+    return Math.max(0, this.below.offsetHeight - this.belowHeight);
+  }
+
   get atEnd() {
-    return document.documentElement.scrollHeight - innerHeight - scrollY < 60;
+    return document.documentElement.scrollHeight - innerHeight - scrollY - this.grown < 60;
   }
 
   scrollToEnd() {

@@ -75,3 +75,11 @@ def test_a_message_is_dictated_and_its_reply_read_aloud(resident, speaking):
     page.get_by_role("button", name="Send").click()
     page.get_by_role("button", name="Read aloud").click()
     until(lambda: page.evaluate("loudest") > 0.1)
+
+
+def test_the_keyboard_keeps_its_place_through_a_call(resident, speaking):
+    page = speaking(f"/lounge/{resident}", silence(9))
+    page.get_by_role("button", name=f"Call {resident}").press("Enter")
+    expect(page.get_by_role("button", name="Hang up")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name=f"Call {resident}")).to_be_focused()
