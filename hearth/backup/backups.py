@@ -25,6 +25,10 @@ _OVERDUE, _LONGEST_WORK = timedelta(hours=36), timedelta(hours=12)
 Outcome = TypeVar("Outcome")
 
 
+class _NoneYet(NotFound):
+    """No backup has been made, so none has failed."""
+
+
 class Backups:
     def __init__(self, local: LocalBackups, off_site: OffSite, house: str) -> None:
         self.local, self.off_site, self._house = local, off_site, house
@@ -68,7 +72,8 @@ class Backups:
                 try:
                     outcomes.append(f"The {name} backup restores: {await self._drill(name, copy, progress)}")
                 except HearthError as error:
-                    outcomes.append(f"The {name} backup failed its drill. {error}")
+                    verdict = "" if isinstance(error, _NoneYet) else f"The {name} backup failed its drill. "
+                    outcomes.append(f"{verdict}{error}")
                     failed = True
         if failed:
             raise Unavailable(" ".join(outcomes))
@@ -179,7 +184,7 @@ class Backups:
         scratch = Home(self._home.scratch / "drill")
         async with (self.local if name == "local" else self.off_site).opened(progress) as repository:
             if not copy.snapshot and not await repository.exists():
-                raise NotFound("There is none yet. Run `hearth backup run`.")
+                raise _NoneYet(f"There is no {name} backup to prove yet. Back up first.")
             try:
                 with self._noting(copy.drill):
                     said = await _bounded(self._prove(repository, scratch, name, copy, progress))
@@ -201,7 +206,7 @@ class Backups:
         contents = await restore(repository, ours[0], scratch, progress)
         assert contents
         await run_worker("hearth.drill", [scratch.root, self.local.cache], progress)
-        return f"{in_words(contents)} came back whole." if contents.residents else "nobody lives here yet."
+        return f"{everyone} came back whole." if (everyone := in_words(contents)) else "nobody lives here yet."
 
     @contextmanager
     def _noting(self, attempts: Attempts) -> Iterator[None]:

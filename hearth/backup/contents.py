@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from hearth.backup.rows import rows_of, table_names
 from hearth.house.confined import Confined
 from hearth.house.files import checksum_of
+from hearth.house.paths import TEST_COPY_FOLDER
 
 FORMAT, VERSION = "hearth-backup", 1
 MANIFEST, ROWS, GUIDE, FILES = "backup.json", "database", "RESTORE.md", "home"
@@ -21,6 +22,7 @@ class Holding(BaseModel):
     messages: int
     record: str
     memory: str
+    test_copy: bool = False
 
 
 class Contents(BaseModel):
@@ -64,6 +66,7 @@ def survey(database: sqlite3.Connection, home: Path, write_rows_to: Path | None 
             messages=counts[key],
             record=records.get(key, hashlib.sha256()).hexdigest(),
             memory=_memory(home, folder),
+            test_copy=folder.startswith(TEST_COPY_FOLDER),
         )
         for key, name, folder in database.execute("SELECT id, name, folder FROM residents")
     }

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import os
 import re
 import shutil
@@ -188,4 +189,4 @@ def _objects(output: str) -> list[dict[str, Any]]:
 
 
 def _megabytes(snapshot: dict[str, Any]) -> int:
-    return int(snapshot.get("summary", {}).get("total_bytes_processed", 0)) // 10**6
+    return math.ceil(int(snapshot.get("summary", {}).get("total_bytes_processed", 0)) / 10**6)

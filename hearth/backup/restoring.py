@@ -65,7 +65,8 @@ async def _fetch(repository: Repository, snapshot: Snapshot, home: Home, progres
 
 
 def in_words(contents: Contents) -> str:
-    return ", ".join(f"{each.name} ({counted(each.messages, 'message')})" for each in contents.residents.values())
+    residents = (each for each in contents.residents.values() if not each.test_copy)
+    return ", ".join(f"{each.name} ({counted(each.messages, 'message')})" for each in residents)
 
 
 def repository_in(folder: Path) -> Path:

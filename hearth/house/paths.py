@@ -7,6 +7,7 @@ from pathlib import Path
 import platformdirs
 
 COMMAND_SOCKET = "house.sock"
+TEST_COPY_FOLDER = ".test-copy-"
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,7 @@ def price_the_past(session: Session, model: Model) -> None:
 
 
 def spent_by(
-    database: Database, column: Mapped[Any], since: date = date.min, resident_id: str | None = None
+    database: Database, column: sa.SQLColumnExpression[Any], since: date = date.min, resident_id: str | None = None
 ) -> dict[Any, Spent]:
     """For each value of one of `Spending`'s columns."""
     query = _sums(since, resident_id).add_columns(column).group_by(column)

@@ -15,6 +15,7 @@ from hearth.house.changes import ChangeLog, read_back, require_confirmation
 from hearth.house.clock import Clock
 from hearth.house.database import Database, new_id
 from hearth.house.errors import Conflict, Invalid, Refused
+from hearth.house.paths import TEST_COPY_FOLDER
 from hearth.house.progress import Progress
 from hearth.house.settings import SecretsFile, SettingsFile
 from hearth.house.text import name_key, slug, tidy_name
@@ -32,9 +33,6 @@ from hearth.residents.furnishing import first_blocks, furnish
 from hearth.residents.passports import Passports
 from hearth.residents.resident import COLOURS, FEATURES, Resident, Standing
 from hearth.residents.roster import Roster
-
-TEST_COPY_FOLDER = ".test-copy-"
-
 
 Temperature = Annotated[Annotated[float, Field(ge=0, le=2)] | None, BeforeValidator(as_typed)]
 
@@ -142,10 +140,12 @@ class ResidentOperations:
             unchanged = self.roster.get(resident.id)
             if self.footings.is_hosted(resident) and not adjustment.share_others:
                 self.require_no_confidences(unchanged)
+            what = None
             if resident.model_id != unchanged.model_id:
+                what = f"Changed {resident.name}’s model to {self.catalog.get(resident.model_id).name}"
                 for listener in self.before_model_change:
                     await listener(unchanged, resident)
-            self.save(resident, by)
+            self.save(resident, by, what)
         return resident
 
     def confiders(self, resident: Resident) -> list[str]:

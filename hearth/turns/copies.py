@@ -4,8 +4,8 @@ import shutil
 from dataclasses import dataclass
 
 from hearth.house.errors import Conflict
-from hearth.house.paths import Home
-from hearth.residents.operations import TEST_COPY_FOLDER, ResidentOperations
+from hearth.house.paths import TEST_COPY_FOLDER, Home
+from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident, Standing
 from hearth.turns.turns import Incoming, Turns
 

@@ -71,6 +71,18 @@ def test_a_restore_refuses_a_living_home_a_stranger_s_folder_and_a_place_with_no
     assert not (tmp_path / "new").exists()
 
 
+def test_a_drill_wants_a_backup_first_and_names_no_test_copy(another_house, model):
+    house = another_house()
+    assert house.run("backup", "drill").stderr == "There is no local backup to prove yet. Back up first.\n"
+    name, (other, _) = house.add_resident(model), house.add_model(url=model.url, model="other")
+    with house.steward() as steward:
+        job = steward.post(f"/residents/{name}/trial", json={"model": other}).json()["job"]
+        until(lambda: steward.get(f"/jobs/{job}").json()["outcome"] is not None)
+    assert len(list(house.home.glob("rooms/.test-copy-*"))) == 2
+    house.run("backup", "run")
+    assert restore(house.home / "backups", house.home.with_name("anew")).stdout.count(name) == 1
+
+
 def test_a_backup_from_a_newer_version_or_with_other_contents_is_refused(kept, tmp_path):
     repository = ("--repo", shutil.copytree(kept.home / "backups/repository", tmp_path / "r"), "--insecure-no-password")
     restic(*repository, "restore", "latest", "--target", folder := tmp_path / "unpacked", check=True)

@@ -188,6 +188,9 @@ def test_the_five_steps_from_python_and_a_rehearsal_that_leaves_no_trace(house, 
         move_in.cross("no")
     assert "has moved in, with 4 messages" in move_in.cross(name)
     assert {move_in.show()["verified"][part]["messages"] for part in ("record", "library", "mind")} == {4}
+    assert [each["key"] for each in house.ask("GET", "/usage", days=1)["resident"]].count(
+        "Rehearsals, and those who have left"
+    ) == 1
     house.say(name, "Hello")
     assert (b"secret" in model.requests[-1].raw, b"money" in model.requests[-1].raw) == (False, False)
     assert house.query("SELECT count(*) FROM residents WHERE name = ?", name) == [(1,)]
