@@ -13,7 +13,7 @@ from sqlalchemy.orm import Session
 from hearth.house.database import Database, among
 from hearth.house.errors import Invalid
 from hearth.record.record import Record, add_message
-from hearth.record.tables import FLAGGED, Conversation, Message, Window, arrived_for, house_note, of_resident
+from hearth.record.tables import FLAGGED, Conversation, Message, Speaker, Window, arrived_for, house_note, of_resident
 from hearth.restore_points.file import MARK
 
 
@@ -93,19 +93,24 @@ def put_windows_back(
                 replaced, set_aside = row.replaced or row.exchange <= mark.last_id, row.exchange not in waiting
             if (replaced, set_aside) != (row.replaced, row.set_aside):
                 altered.append({"id": row.id, "replaced": replaced, "set_aside": set_aside})
-                touched[row.conversation_id] |= {row.exchange} if replaced != row.replaced else set()
+                reworded = replaced != row.replaced and row.speaker is not Speaker.NOTICE
+                touched[row.conversation_id] |= {row.exchange} if reworded else set()
         if altered:
             session.execute(sa.update(Message), altered)
-        # The notice also tells the library and the index to look at these exchanges again.
+        # The notice also tells the library and the index to look at these exchanges again. It is shown once.
         for conversation_id, exchanges in touched.items():
             newest = session.scalar(sa.select(sa.func.max(Message.exchange)).filter_by(conversation_id=conversation_id))
             for exchange in sorted(exchanges | {newest or 0}):
-                add_message(session, house_note(conversation_id, exchange, words, now))
+                notice = house_note(conversation_id, exchange, words, now)
+                notice.replaced = exchange != newest
+                add_message(session, notice)
 
 
 def _open_to_change(session: Session, mark: Mark, resident_id: str) -> list[sa.Row[Any]]:
     """Messages that the mark's summaries do not cover, and that came later or have had a flag."""
-    state = sa.select(Message.id, Message.conversation_id, Message.exchange, Message.replaced, Message.set_aside)
+    state = sa.select(
+        Message.id, Message.conversation_id, Message.exchange, Message.speaker, Message.replaced, Message.set_aside
+    )
     rows = session.execute(
         sa.union(
             state.where(of_resident(resident_id), FLAGGED),

@@ -73,6 +73,7 @@ def test_returning_undoes_memory_settings_and_the_window_and_can_itself_be_undon
     assert go_back(house, resident, house.ask("GET", "/restore-points", name=resident)[0]["file"]).returncode == 0
     powers_stay_off = {"features": then["features"]}
     assert house.ask("GET", "/resident", name=resident) == now | powers_stay_off
+    assert [speaker for speaker, _ in house.record(resident)].count("notice") == 1
     house.say(resident, "again")
     assert [text for text in model.requests[-1].dialogue if text in ("Go on", "after")] == ["Go on"]
 
