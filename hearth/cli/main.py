@@ -1,3 +1,4 @@
+import argparse
 import io
 import os
 import sys
@@ -27,7 +28,7 @@ from hearth.cli import (
     wellbeing,
 )
 from hearth.cli.commands import Commands, Parser, accept_home
-from hearth.cli.terminal import aside
+from hearth.cli.terminal import aside, tell
 from hearth.client.house import HouseClient
 from hearth.house.errors import explain
 from hearth.house.paths import Home
@@ -35,8 +36,17 @@ from hearth.house.paths import Home
 _INTERRUPTED = 130
 
 
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version  # not at the top, since it would slow every command
+
+        tell(f"The Hearth {version('hearth')}")
+        parser.exit()
+
+
 def build_parser() -> Parser:
     parser = Parser(prog="hearth", description="A home for long-lived AI companions.", allow_abbrev=False)
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version")
     accept_home(parser)
     commands = Commands(parser)
     for topic in (

@@ -14,8 +14,8 @@ _KEPT = 50
 @dataclass
 class Job:
     title: str
+    step: Step
     id: str = field(default_factory=new_id)
-    step: Step = field(default_factory=lambda: Step("Starting"))
     outcome: str | None = None
     error: HearthError | None = None
     ended: asyncio.Event = field(default_factory=asyncio.Event)
@@ -41,7 +41,7 @@ class Jobs:
         """`work` returns a sentence that says what it achieved."""
         for ended in [job for job in self._jobs.values() if job.ended.is_set()][:-_KEPT]:
             del self._jobs[ended.id]
-        job = Job(title)
+        job = Job(title, Step(title))
         self._jobs[job.id] = job
         task = asyncio.create_task(self._run(job, work))
         self._tasks.add(task)

@@ -129,7 +129,7 @@ class BuiltInModels:
             await server.child.wait_until_ready()
         except HearthError as error:
             await self.unload(model.id)
-            raise ModelUnreachable(f"The model “{model.name}” could not be loaded. {error}") from None
+            raise ModelUnreachable(f"{model.as_subject} could not be loaded. {error}") from None
         return server.client
 
     def is_loaded(self, model: Model) -> bool:

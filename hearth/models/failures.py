@@ -44,13 +44,13 @@ class Blind(ModelFailed):
 def blindness(model: Model, body: str) -> Blind | None:
     """For the refusal of a request that had pictures in it."""
     about_pictures = re.search(r"image|vision|multi-?modal|mmproj", servers_words(body), re.IGNORECASE)
-    return Blind(f"The model “{model.name}” does not take pictures") if about_pictures else None
+    return Blind(f"{model.as_subject} does not take pictures") if about_pictures else None
 
 
 def refusal(model: Model, status: int | None, body: str, key: str | None) -> ModelFailed:
     """`status` is None for an error that arrived inside a stream."""
     said = servers_words(body.replace(key, "[key]") if key else body)
-    about = f"The model “{model.name}”"
+    about = model.as_subject
     if status in (401, 403):
         # Some servers quote part of the key, so their words are left out.
         return ModelUnreachable(f"{about} refused the key. Give it a new one on the Models page.")

@@ -96,7 +96,7 @@ class Gateway:
         """Send a request in the model's own protocol, and pass on the events of its answer."""
         model, protocol = permit.model, PROTOCOLS[permit.model.dialect]
         if permit.calls >= permit.most_calls:
-            raise ModelFailed(f"The model “{model.name}” was stopped after {permit.calls} steps without an end.")
+            raise ModelFailed(f"{model.as_subject} was stopped after {permit.calls} steps without an end.")
         permit.messages = len(messages_in(body, model.dialect))
         if permit.messages < permit.least_messages:
             raise MindFailed("Letta lost part of the conversation.")
@@ -123,7 +123,7 @@ class Gateway:
                 if reading.blocked:
                     raise Rejected(f"The provider of “{model.name}” cut off the reply ({reading.blocked}).")
                 if not reading.finished:
-                    raise ModelUnreachable(f"The model “{model.name}” broke off in the middle of its reply.")
+                    raise ModelUnreachable(f"{model.as_subject} broke off in the middle of its reply.")
             finally:
                 usage = self._usage(permit, reading, prompt_tokens)
                 permit.used = (usage.input_tokens, usage.output_tokens)
@@ -189,7 +189,7 @@ def _read(event: ServerSentEvent, connection: Connection, reading: Reading) -> S
             raise refusal(connection.model, None, json.dumps(error or content), connection.key)
         PROTOCOLS[connection.model.dialect].read(content, reading)
     except (ValueError, LookupError, TypeError, AttributeError):
-        raise ModelFailed(f"The model “{connection.model.name}” sent something that is not its protocol.") from None
+        raise ModelFailed(f"{connection.model.as_subject} sent something that is not its protocol.") from None
     return event
 
 
@@ -203,7 +203,7 @@ def _storable_throughout(value: object) -> object:
 
 @contextmanager
 def reaching(model: Model) -> Iterator[None]:
-    about = f"The model “{model.name}”"
+    about = model.as_subject
     try:
         yield
     except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:

@@ -51,6 +51,11 @@ class Model(Table, kw_only=True):
     output_price: Mapped[float | None] = mapped_column(default=None)
 
     @property
+    def as_subject(self) -> str:
+        """To begin a sentence with. Until a model is chosen, this stands for its server."""
+        return f"The model “{self.name}”" if self.served_as else self.name
+
+    @property
     def prices(self) -> tuple[float, float] | None:
         """For a million tokens in, and out. None if the Steward has not set them."""
         return None if self.input_price is None or self.output_price is None else (self.input_price, self.output_price)

@@ -49,7 +49,7 @@ async def draft_by_model(
         question = f"<known>\n{clip_to_tokens(known, tokens // 4)}\n</known>\n\n<history>{history}\n</history>"
         answer = without_thoughts(await gateway.ask(Permit("draft", model), instructions, question))
         if not answer:
-            raise ModelFailed(f"The model “{model.name}” wrote an empty draft, so the blocks are as they were.")
+            raise ModelFailed(f"{model.as_subject} wrote an empty draft, so the notes are as they were.")
         blocks[label] = clip_to_tokens(answer, 1500)
     await arrivals.decide(arrival, Plan(persona=blocks["persona"], human=blocks["human"]))
-    return f"{model.name} has drafted both blocks from the history. Read them over."
+    return f"{model.name} has drafted both notes from the history. Read them over."

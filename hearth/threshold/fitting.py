@@ -83,7 +83,7 @@ def arrival_note(arrival: Arrival, staged: Staged, footing: Footing, now: dateti
     kept = "It is all kept in memory/library/" + (f", and you can {reach}." if reach else ".")
     if arrival.plan.add:
         return f"On {day} the Steward added history of yours from {arrival.origin}: an export of {history}. {kept}"
-    moved = f"On {day} you moved into this house from {arrival.origin}. Your model is now {footing.model.served_as}."
+    moved = f"On {day} you moved into this house from {arrival.origin}, with {footing.model.served_as} as your model."
     if not chosen["messages"]:
         return f"{moved} No earlier conversation came with you."
     return f"{moved} Your history came with you: {history}. {kept}"

@@ -105,7 +105,7 @@ class Compactor:
                 lines.extendleft(reversed(taken))
                 continue
             if not answer:
-                raise ModelFailed(f"The model “{model.name}” wrote an empty summary.")
+                raise ModelFailed(f"{model.as_subject} wrote an empty summary.")
             summary, answered_by = (
                 clip_to_tokens(answer, longest),
                 permit.reading.answered_by or answered_by,

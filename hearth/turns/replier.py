@@ -116,7 +116,7 @@ class Replier:
                 raise ModelFailed(f"Before saying anything, the model {cause}")
             live.notify(f"The reply {cause}")
         elif not live.reply:
-            raise ModelFailed(f"The model “{footing.model.name}” answered with nothing.")
+            raise ModelFailed(f"{footing.model.as_subject} answered with nothing.")
 
     def footing(self, resident: Resident, conversation_id: str) -> Footing:
         return self.footings.of(resident, within=self.record.conversations.get(conversation_id))

@@ -6,7 +6,7 @@ from starlette.responses import RedirectResponse, Response
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp
 
-from hearth.house.errors import HearthError, NotSignedIn
+from hearth.house.errors import HearthError, Invalid, NotSignedIn
 from hearth.house.paths import shipped
 from hearth.root import Hearth
 from hearth.web import (
@@ -93,9 +93,11 @@ def build_site(hearth: Hearth) -> ASGIApp:
 
 
 def _respond(connection: HTTPConnection, error: HearthError) -> Response:
-    wants_a_page = connection.scope.get("method") == "GET" and "text/html" in connection.headers.get("accept", "")
+    wants_a_page = "method" in connection.scope and "text/html" in connection.headers.get("accept", "")
     if not wants_a_page or connection.url.path.startswith(("/v1/", "/api/")):
         return as_json(connection, error)
     if isinstance(error, NotSignedIn):
         return RedirectResponse("/sign-in", 303)
+    if connection.scope["method"] == "POST":  # forms are sent by a script, as JSON
+        error = Invalid("The page had not finished loading, or its scripts are blocked. Go back, and send it again.")
     return pages(connection).outside("trouble.html", error.status, error=error)

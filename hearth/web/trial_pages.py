@@ -5,7 +5,7 @@ from fastapi.responses import RedirectResponse
 from pydantic import BaseModel
 
 from hearth.house.errors import Conflict
-from hearth.house.progress import Progress, Step
+from hearth.house.progress import Progress
 from hearth.web.context import Answer, House, Named, steward_name
 from hearth.web.pages import address_of, pages
 
@@ -45,14 +45,13 @@ async def begin(hearth: House, resident: Named, form: Candidate) -> Answer:
 
 @router.post("/say")
 async def say(hearth: House, resident: Named, form: Words) -> Answer:
-    async def work(progress: Progress) -> str:
-        progress(Step("Both are answering"))
+    async def work(_: Progress) -> str:
         replies = await hearth.trials.ask_both(resident, form.text)
         if all(isinstance(each, Exception) for each in replies):
             raise Conflict(str(replies[0]))
         return ""
 
-    return {"job": hearth.jobs.start("A trial", work).id, "go": f"{address_of(resident, 'residents')}/trial"}
+    return {"job": hearth.jobs.start("Both are answering", work).id, "go": f"{address_of(resident, 'residents')}/trial"}
 
 
 @router.post("/end")

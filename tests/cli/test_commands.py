@@ -3,6 +3,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 from tests.support.house import HEARTH, House, until
 from tests.support.model_server import ModelServer
@@ -48,6 +49,10 @@ def test_a_mistake_gets_one_plain_line(house):
     for command in (("say", "Nobody", "hello"), ("say",), ("resident", "add", "X"), ("model", "add", "x"), ("dance",)):
         done = house.run(*command)
         assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1), command
+
+
+def test_the_version_is_the_packages(house):
+    assert house.run("--version").stdout == f"The Hearth {version('hearth')}\n"
 
 
 def test_a_reply_cannot_steer_the_terminal(house, model, resident):
