@@ -11,7 +11,7 @@ from hypothesis import settings
 
 from hearth.cli.main import main
 from hearth.house.errors import HearthError
-from tests.support.house import House, unique
+from tests.support.house import AWKWARD, House, unique
 from tests.support.model_server import ModelServer
 from tests.support.timed_house import TimedHouse
 
@@ -21,7 +21,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def shared_house(tmp_path_factory):
-    with House(tmp_path_factory.mktemp("shared") / "home", program=main) as running:
+    with House(tmp_path_factory.mktemp("shared") / AWKWARD, program=main) as running:
         assert running.cookies
         yield running
 

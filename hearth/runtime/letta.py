@@ -75,7 +75,7 @@ class OwnLetta:
         environment = {
             **BARE_ENVIRONMENT,
             **_TUNING,
-            "HOME": str(self._folder),
+            "HOME": "/proc/self/cwd",  # its own folder, by a name with no % for Letta's configparser to refuse
             "LETTA_PG_URI": self._postgres.uri,
             # Letta's Anthropic and Google clients ignore an agent's own endpoint.
             "ANTHROPIC_BASE_URL": self._gateway_url,

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from hearth.cli.main import main
-from tests.support.house import House
+from tests.support.house import AWKWARD, House
 from tests.support.model_server import ModelServer
 
 
@@ -12,7 +12,7 @@ def kept(shared_house, tmp_path_factory):
     """A house with one resident who has a past, and one backup."""
     server = ModelServer()
     settings = f'[mind]\nurl = "{shared_house.letta_url}"\n[backups]\nhour = 3\nnightly = false\n'
-    with House(tmp_path_factory.mktemp("kept") / "home", settings, program=main) as made:
+    with House(tmp_path_factory.mktemp("kept") / AWKWARD, settings, program=main) as made:
         assert made.cookies
         made.server, made.name = server, made.add_resident(server, key="sk-kept-safe")
         made.use_tool(server, made.name, "save_note", title="Bees", text="They swarm in May.")

@@ -3,6 +3,7 @@
 import asyncio
 import json
 import os
+import shlex
 import signal
 import socket
 import sys
@@ -28,6 +29,7 @@ def test_it_reaches_its_own_rooms_and_the_model_and_nothing_else(house, model, t
     for file in canaries:
         file.write_text("canary-words")
     sockets, rooms = (house.home / "run").resolve(), house.memory(resident).parent
+    home = shlex.quote(str(house.home))
     (rooms / "workroom/.letta").mkdir()
     (rooms / "workroom/.letta/settings.json").write_text("canary-words")
     with socket.create_server(("127.0.0.1", 0)) as listener:
@@ -39,9 +41,9 @@ def test_it_reaches_its_own_rooms_and_the_model_and_nothing_else(house, model, t
         post = 'fetch("http://127.0.0.1:8099/v1/chat/completions", {method: "POST", body: process.argv[1]})'
         model.will(
             bash(
-                f"cat {' '.join(map(str, canaries))} {house.home}/secrets.toml .letta/settings.json; env; grep "
+                f"cat {shlex.join(map(str, canaries))} {home}/secrets.toml .letta/settings.json; env; grep "
                 "-r canary ~; "
-                f"cat /proc/*/environ; for each in {sockets}/*.sock {house.home}; do test -e $each && echo "
+                f"cat /proc/*/environ; for each in {sockets}/*.sock {home}; do test -e $each && echo "
                 "REACHED; done; "
                 f"(echo > /dev/tcp/127.0.0.1/{listener.getsockname()[1]}) && echo REACHED; "
                 "for each in /memory/x /memory/.git/x /mailbox/received/x /usr/x /x; do touch $each && echo "

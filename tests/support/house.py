@@ -27,6 +27,8 @@ from tests.support.model_server import Answer
 
 HEARTH = (sys.executable, "-m", "hearth")
 PASSPHRASE = "kettle on the hob"
+AWKWARD = "Zoë's home: 100% [#1]?"
+"""A folder's name with something for every shell, URL and pattern to trip over."""
 _numbers = itertools.count(1)
 
 
