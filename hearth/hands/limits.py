@@ -18,7 +18,8 @@ _WITH_SYSTEMD = (
 )
 _WITHOUT_SYSTEMD = (
     "This system has no systemd, so the house makes control groups itself. Mount /sys/fs/cgroup with the memory and "
-    "pids controllers, and start the house inside a group that its user owns."
+    "pids controllers, and start the house inside a group that its user owns. With cgroup v2, start it in a child of "
+    "that group, and write `+memory +pids` to the parent's cgroup.subtree_control."
 )
 
 

@@ -37,7 +37,7 @@ def test_from_the_printed_link_to_a_conversation_that_outlasts_a_restart(another
     expect(form.locator(".outcome")).to_contain_text("refused the key")
     form.get_by_role("button", name="Test and add").click()
     page.get_by_label("Their name").fill("First")
-    page.get_by_label("Who they are").fill("A patient gardener.")
+    page.get_by_label("Who they are").first.fill("A patient gardener.")
     page.get_by_role("button", name="Move in").click()
     send(page, "Good evening")
     expect(page.locator(".reply")).to_have_text("You said: Good evening")

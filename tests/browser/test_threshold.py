@@ -31,7 +31,7 @@ def test_the_steward_uploads_picks_rehearses_and_crosses(house, model, visit, tm
     expect(page.get_by_text("You said: Is it you?").first).to_be_visible()
 
     page.get_by_role("button", name="Adjust").click()
-    page.get_by_label("Who they are").fill("I am gentler.")
+    page.get_by_label("Who they are").first.fill("I am gentler.")
     with page.expect_navigation():
         page.get_by_role("button", name="Apply", exact=True).click()
     expect(page.get_by_text("You said: Is it you?").first).to_be_visible()
