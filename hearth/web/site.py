@@ -98,6 +98,6 @@ def _respond(connection: HTTPConnection, error: HearthError) -> Response:
         return as_json(connection, error)
     if isinstance(error, NotSignedIn):
         return RedirectResponse("/sign-in", 303)
-    if connection.scope["method"] == "POST":  # forms are sent by a script, as JSON
+    if "form-urlencoded" in connection.headers.get("content-type", ""):  # the script would have sent JSON
         error = Invalid("The page had not finished loading, or its scripts are blocked. Go back, and send it again.")
     return pages(connection).outside("trouble.html", error.status, error=error)
