@@ -126,11 +126,11 @@ def test_what_it_plants_does_no_harm_to_those_who_read_the_rooms(house, model, r
         bash(
             f"ln -s {tmp_path}/canary link.md; ln -s {tmp_path} folder; mkfifo pipe.md; truncate -s 900M "
             f"sparse.md; mkdir -p /mailbox/outgoing; ln -s {tmp_path}/canary /mailbox/outgoing/a.md; cp "
-            f"/bin/true own; chmod 4755 own; mkdir -p {deep}"
-        ),
-        "Done.",
+            f"/bin/true own; chmod 4755 own; mkdir -p {deep}; env sleep 60"
+        )
     )
     run, workroom = run_hands(house, resident), house.memory(resident).parent / "workroom"
+    assert "a folder that the house cannot measure" in run["outcome"]
     assert (len(run["remarks"]), workroom.joinpath("own").stat().st_mode & 0o7777) == (3, 0o700)
     assert not any(os.path.lexists(workroom / each) for each in ("pipe.md", "sparse.md", deep))
     for path in ("link.md", "folder/canary"):

@@ -178,6 +178,7 @@ class House:
         return worked, next(entry["text"] for entry in reversed(self.history(name)) if "tool" in entry)
 
     def use_tools(self, server, name, calls):
+        assert not server.script, "an earlier step left answers unused"
         server.will(Answer(tools=calls), "Done.")
         assert self.say(name, "Go on").state == "done"
         return [entry["tool"]["ok"] for entry in self.history(name) if "tool" in entry][-len(calls) :]
