@@ -99,5 +99,5 @@ def _respond(connection: HTTPConnection, error: HearthError) -> Response:
     if isinstance(error, NotSignedIn):
         return RedirectResponse("/sign-in", 303)
     if "form-urlencoded" in connection.headers.get("content-type", ""):  # the script would have sent JSON
-        error = Invalid("The page had not finished loading, or its scripts are blocked. Go back, and send it again.")
+        error = Invalid("The page’s scripts are blocked, or did not load. Go back, reload, and send it again.")
     return pages(connection).outside("trouble.html", error.status, error=error)

@@ -7,6 +7,7 @@ export class Composer {
     Object.assign(this, { field, editingNote, storageKey, send, hasPictures });
     const draft = JSON.parse(sessionStorage.getItem(storageKey) ?? localStorage.getItem(storageKey)) ?? {};
     // On a slow connection, something may have been typed before this script arrived.
+    this.joinedToADraft = Boolean(field.value && draft.text);
     this.show(field.value ? { text: (draft.text ?? "") + field.value } : draft);
     field.addEventListener("input", () => this.keep({ ...this.draft, text: field.value, requestId: undefined }));
     field.addEventListener("keydown", (event) => {
@@ -14,7 +15,9 @@ export class Composer {
       if (event.key === "Escape") this.cancelEdit();
       if (event.key !== "Enter" || event.shiftKey || event.isComposing || !hasKeyboard) return;
       event.preventDefault();
-      this.submit();
+      // Pressed before this script arrived, Enter has also left a line break.
+      if (!event.isTrusted) this.keep({ ...this.draft, text: field.value.replace(/\n$/, "") });
+      this.submit(event);
     });
     editingNote.querySelector("button").addEventListener("click", () => this.cancelEdit());
   }
@@ -28,7 +31,8 @@ export class Composer {
     if (this.draft.redo) this.keep({ text: this.draft.setAside });
   }
 
-  async submit() {
+  async submit(event) {
+    if (this.joinedToADraft && !event.isTrusted) return; // it was pressed before the draft could be seen
     if (!(this.field.value.trim() || this.hasPictures()) || this.sending) return;
     // The id is kept with the draft, so that sending again after a lost answer cannot say it twice.
     this.keep({ ...this.draft, requestId: this.draft.requestId ?? newRequestId() });

@@ -40,8 +40,8 @@ async function act(action, body, send = () => ask(route(action), body)) {
 const chosen = new ChosenPictures(element("chosen"), element("chooser"), showTrouble);
 const say = (body) => act("messages", body, () => chosen.sendWith(route("pictures"), (pictures) => ask(route("messages"), { ...body, pictures })));
 const composer = new Composer(element("message"), element("editing"), `draft:${conversation}`, say, () => chosen.files.size > 0);
-element("send").addEventListener("click", () => {
-  composer.submit();
+element("send").addEventListener("click", (event) => {
+  composer.submit(event);
   composer.field.focus();
 });
 element("stop").addEventListener("click", () => act("stop", { exchange: transcript.busy }));

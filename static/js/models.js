@@ -14,7 +14,7 @@ for (const button of document.querySelectorAll("[data-list-offers]")) {
   const { provider, url, model, key } = form.elements;
 
   const suggestAddress = () => url && (url.value = provider.selectedOptions[0].dataset.url);
-  suggestAddress();
+  if (!url?.value) suggestAddress();
   provider.addEventListener("change", () => {
     suggestAddress();
     key.value = ""; // a key typed for one provider must not go to another

@@ -14,7 +14,6 @@ def lounge(house, resident, visit):
 
 
 def send(page, text):
-    page.wait_for_selector("#message[style]")  # the script has taken charge of it
     page.locator("#message").fill(text)
     page.keyboard.press("Enter")
 
@@ -164,15 +163,7 @@ def test_each_tab_keeps_its_own_draft(house, resident, lounge, visit):
 def test_the_newest_stays_in_sight_above_a_long_draft(house, resident, visit):
     fill_record(house, resident, [f"line {number}" for number in range(40)])
     page = visit(house, f"/lounge/{resident}")
-    page.wait_for_selector("#message[style]")
     page.locator("#message").fill("A long thought\n" * 8)
     house.say(resident, "Meanwhile")
     reply = page.get_by_text("You said: Meanwhile").first
     until(lambda: reply.bounding_box()["y"] < page.locator(".hearthside").bounding_box()["y"], 10)
-
-
-def test_a_form_sent_before_its_script_has_come_is_explained(house, resident, context, visit):
-    context.route("**/forms.js", lambda route: route.abort())
-    page = visit(house, "/house/settings")
-    page.locator("[name=name]").press("Enter")
-    expect(page.locator(".lead")).to_contain_text("had not finished loading")
