@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby
+from itertools import groupby, takewhile
 
 from hearth.record.record import Exchange
 from hearth.record.tables import DIALOGUE, IMPORTED, UNFINISHED, Message, Speaker, TurnState
@@ -20,6 +20,8 @@ class ExchangeView:
     opening: Message | None
     parts: list[tuple[bool, list[Message]]]
     """Runs of messages, each marked with whether it is thoughts and tool use, which are folded away."""
+    afterwards: list[Message]
+    """What the house has noted since the reply, such as a return to a restore point."""
     earlier: list[Message]
     last_reply: Message | None
     began: datetime
@@ -41,16 +43,24 @@ def view_exchange(turns: Turns, resident: Resident, exchange: Exchange) -> Excha
     current = [message for message in messages if not message.replaced]
     opening = next((message for message in current if message.speaker is Speaker.PERSON), None)
     rest = [message for message in current if message is not opening]
+    last_reply = next((message for message in reversed(rest) if message.speaker is Speaker.RESIDENT), None)
+    afterwards = list(takewhile(_is_apart_from_any_turn, reversed(rest)))[::-1] if last_reply else []
+    rest = rest[: len(rest) - len(afterwards)]
     return ExchangeView(
         id=exchange.id,
         state=state,
         activity=live.activity if live else None,
         opening=opening,
         parts=[(aside, list(run)) for aside, run in groupby(rest, lambda message: message.speaker in _ASIDES)],
+        afterwards=afterwards,
         earlier=[message for message in messages if message.replaced and message.speaker in DIALOGUE],
-        last_reply=next((message for message in reversed(rest) if message.speaker is Speaker.RESIDENT), None),
+        last_reply=last_reply,
         set_aside=bool(opening and opening.set_aside),
         began=(opening or exchange.messages[0]).time,
         imported=exchange.messages[0].way_in == IMPORTED and not exchange.turn,
         forgotten=sum(each.forgotten and each.speaker in DIALOGUE and not each.replaced for each in exchange.messages),
     )
+
+
+def _is_apart_from_any_turn(message: Message) -> bool:
+    return message.speaker is Speaker.NOTICE and not message.turn_id and not message.attachments
