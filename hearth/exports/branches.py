@@ -1,4 +1,4 @@
-"""Choosing the one line of a conversation that was last shown, among its edits and other tries."""
+"""A conversation as a tree: the one line that was last shown, and the part that was copied from another."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -21,3 +21,13 @@ def active_branch(parents: Mapping[Any, Any], leaf: object, time_of: Callable[[A
         branch[leaf] = None
         leaf = parents[leaf]
     return list(reversed(branch))
+
+
+def origins_of_copies(parents: Mapping[str, Any], forks: Mapping[str, str]) -> dict[str, str]:
+    """`forks` names the conversation that each was copied from. What led up to a fork was copied with it."""
+    origins = {fork: origin for fork, origin in forks.items() if origin and fork in parents}
+    for fork, origin in list(origins.items()):
+        key = parents[fork]
+        while key in parents and key not in origins:
+            origins[key], key = origin, parents[key]
+    return origins

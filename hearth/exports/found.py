@@ -35,6 +35,8 @@ class Said:
     author: str = ""
     pictures: tuple[str, ...] = ()
     """Each is a file's name or id in the export, or a data address."""
+    copied_from: str = ""
+    """The id of the conversation in which it was first said, if that is another."""
 
 
 class Kind(StrEnum):

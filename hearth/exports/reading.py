@@ -64,8 +64,7 @@ class Reading:
         self._bytes = sum(member.size for member in members)
         for path, group in found.items():
             yield from self._read_path(path, group)
-        for chat in self._branches:  # last, so that the opening which they repeat stays with the chat that began it
-            yield from self._if_new(chat)
+        yield from self._read_branches()
         missing = sum(not self._has_picture(each) for each in self.pictures)
         self.source.skip("Pictures", "The export mentions them, but does not hold them.", missing)
         self._require_something(bool(members))
@@ -179,6 +178,16 @@ class Reading:
                     self._branches.append(each)
                 else:
                     yield from self._if_new(each)
+
+    def _read_branches(self) -> Iterator[Chat]:
+        """Last and oldest first, so that the opening which they repeat stays with the chat that began it."""
+        originals: dict[str, str] = {}
+        for chat in sorted(self._branches, key=lambda chat: chat.time or 0):
+            for said in chat.said:
+                if said.copied_from:  # which may itself hold only a copy
+                    said.id = originals.get(said.id, said.id)
+                    originals[f"{chat.id}:{said.id.rpartition(':')[2]}"] = said.id
+            yield from self._if_new(chat)
 
     def _if_new(self, chat: Chat) -> Iterator[Chat]:
         new = [said for said in chat.said if hash(said.id) not in self._messages]

@@ -72,7 +72,8 @@ def _give_ids(chat: Chat) -> None:
     repeats: Counter[str] = Counter()
     for said in chat.said:
         if said.id:
-            key = f"{chat.id}:{storable(said.id)}"
+            home = f"{chat.format}:{clean(said.copied_from)}" if said.copied_from else chat.id
+            key = f"{home}:{storable(said.id)}"
         else:
             second = int(said.time) if chat.dated and said.time else 0
             key = f"{chat.format}:{_digest('' if exact and second else chat.id, second, said.text)}"

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
-from hearth.exports.branches import active_branch
+from hearth.exports.branches import active_branch, origins_of_copies
 from hearth.exports.found import Chat, Found, Keepsake, Kind, Said
 from hearth.exports.source import OTHER_BRANCHES, WORKINGS, Json, Source, fields, first, objects, words
 
@@ -14,6 +14,7 @@ _SPAN = re.compile("( ?)\ue200([^\ue200\ue201]*)\ue201| ?【[^【】]*†[^【�
 _SPAN_MARKS = "\ue200【\ue203"
 _MEMORY_NUMBER = re.compile(r"^\d+\. (?:\[(\d{4}-\d\d-\d\d)\]\. )?", re.MULTILINE)
 _FENCED = re.compile(r"```(.*)```", re.DOTALL)
+_BRANCHED_FROM = "branching_from_conversation_id"
 _INSTRUCTIONS = (
     (Kind.HUMAN, "Custom instructions: about you", "about_user_message", "user_profile"),
     (Kind.PERSONA, "Custom instructions: how to answer", "about_model_message", "user_instructions"),
@@ -54,13 +55,23 @@ def _conversation(record: Json, source: Source) -> Iterator[Found]:
         project=gizmo if in_project else "",
         gpt="" if in_project else gizmo,
     )
+    origins = origins_of_copies(parents, _forks(nodes))
+    chat.repeats_another = bool(origins)
     for key in branch:
-        if isinstance(message := nodes[key].get("message"), dict):
-            _add(chat, key, message, words(record.get("default_model_slug")), source)
+        if said := _read(chat, key, fields(nodes[key].get("message")), words(record.get("default_model_slug")), source):
+            said.copied_from = origins.get(key, "")
+            chat.said.append(said)
     yield chat
 
 
-def _add(chat: Chat, key: str, message: Json, usual_model: str, source: Source) -> None:
+def _forks(nodes: dict[str, Json]) -> dict[str, str]:
+    """A branch in a new chat begins with copies, the last of which names the conversation that they came from."""
+    about = ((key, fields(fields(node.get("message")).get("metadata"))) for key, node in nodes.items())
+    return {key: words(each[_BRANCHED_FROM]) for key, each in about if _BRANCHED_FROM in each}
+
+
+def _read(chat: Chat, key: str, message: Json, usual_model: str, source: Source) -> Said | None:
+    """Returns it if it is dialogue. What it tells of memories goes to the chat."""
     content, about = fields(message.get("content")), fields(message.get("metadata"))
     role, kind = words(fields(message.get("author")).get("role")).lower(), content.get("content_type") or "text"
     recipient, time = message.get("recipient") or "all", source.time(message.get("create_time"))
@@ -68,12 +79,11 @@ def _add(chat: Chat, key: str, message: Json, usual_model: str, source: Source) 
     shown = recipient == "all" and not about.get("is_visually_hidden_from_conversation")
     if shown and role in ("user", "assistant") and kind in ("text", "multimodal_text"):
         if role == "user":
-            chat.said.append(Said(True, text, time, words(message.get("id")) or key, pictures=pictures))
-        else:
-            text = _SPAN.sub(_what_is_shown, text) if any(map(text.__contains__, _SPAN_MARKS)) else text
-            model = words(about.get("model_slug")) or usual_model
-            chat.said.append(Said(False, text, time, words(message.get("id")) or key, model, pictures=pictures))
-    elif kind == "user_editable_context":
+            return Said(True, text, time, words(message.get("id")) or key, pictures=pictures)
+        text = _SPAN.sub(_what_is_shown, text) if any(map(text.__contains__, _SPAN_MARKS)) else text
+        model = words(about.get("model_slug")) or usual_model
+        return Said(False, text, time, words(message.get("id")) or key, model, pictures=pictures)
+    if kind == "user_editable_context":
         chat.keepsakes += _custom_instructions(content, fields(about.get("user_context_message_data")), chat.time)
     elif kind == "model_editable_context":
         unnumbered, *listed = _MEMORY_NUMBER.split(words(content.get("model_set_context")))
@@ -83,9 +93,10 @@ def _add(chat: Chat, key: str, message: Json, usual_model: str, source: Source) 
         if not (text := text or words(content.get("text"))).lower().startswith("forget "):
             chat.keepsakes.append(Keepsake(Kind.MEMORY, "Saved memory", text, time or chat.time))
     elif role == "tool" and pictures and shown:
-        chat.said.append(Said(False, "", time, pictures=pictures))
+        return Said(False, "", time, pictures=pictures)
     elif text or kind != "text":
         source.skip_messages(WORKINGS)
+    return None
 
 
 def _parts(parts: object) -> tuple[str, tuple[str, ...]]:
