@@ -2,8 +2,8 @@
 
 import asyncio
 import os
+import shutil
 import signal
-import sys
 from asyncio.subprocess import DEVNULL, PIPE
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -13,7 +13,8 @@ from typing import IO, Any
 
 from hearth.house.errors import DiskFull, HearthError, Unavailable
 
-_TETHER = Path(__file__).with_name("tether.py")
+# The signal is only sent for a death that comes after it was asked for. A shell adds PWD, which nobody gave.
+_IF_PARENT_LIVES = '[ "$PPID" = "$1" ] && shift && unset PWD && exec "$@"'
 BARE_ENVIRONMENT = {"PATH": os.defpath, "LANG": "C.UTF-8"}
 
 
@@ -24,10 +25,14 @@ class Command:
     folder: Path | None = None
     stop_signal: signal.Signals = signal.SIGKILL
     unprivileged: bool = False
+    """Under root, it sees itself as an ordinary user who owns root's files."""
 
     def tethered(self) -> list[str]:
-        privilege = "unprivileged" if self.unprivileged else "as-is"
-        tether = [sys.executable, "-I", "-S", str(_TETHER), str(os.getpid()), str(self.stop_signal.value), privilege]
+        """A command line whose program gets `stop_signal` when this process dies."""
+        tether = [_util_linux("setpriv"), "--pdeathsig", self.stop_signal.name]
+        tether += ["/bin/sh", "-c", _IF_PARENT_LIVES, "hearth", str(os.getpid())]
+        if self.unprivileged and os.geteuid() == 0:
+            tether[:0] = [_util_linux("unshare"), "--map-user=1000", "--map-group=1000"]
         return [*tether, *map(str, self.argv)]
 
     async def spawn(
@@ -61,6 +66,12 @@ class Command:
         if process.returncode:
             raise failure(f"Could not {purpose}", (errors or output).decode(errors="replace"))
         return output.decode(errors="replace")
+
+
+def _util_linux(name: str) -> str:
+    if not (program := shutil.which(name, path=os.pathsep.join([os.defpath, *os.get_exec_path()]))):
+        raise Unavailable(f"{name} is not installed. It comes with util-linux: install that, and try again.")
+    return program
 
 
 def failure(what: str, output: str) -> HearthError:

@@ -10,6 +10,7 @@ from hearth.runtime.commands import BARE_ENVIRONMENT, Command
 from hearth.runtime.supervisor import Child
 
 _STARTS_BEFORE_AFRESH = 2
+_HIDE_ROOT = "give Postgres the user namespace that it needs under root (run the house as an ordinary user)"
 _SETTINGS = {
     "listen_addresses": "",
     "unix_socket_permissions": "0700",
@@ -47,6 +48,8 @@ class Postgres:
     async def _prepare(self) -> Command:
         while self._holder_is_alive(self._lock_lines()):  # noqa: ASYNC110 - that of a killed house is still stopping
             await asyncio.sleep(0.1)
+        if not self._has_run:
+            await Command(["true"], unprivileged=True).run(_HIDE_ROOT)
         if not self._has_run and self.child.starts == _STARTS_BEFORE_AFRESH:
             # A cluster that will not start holds nothing that the record cannot give back.
             shutil.rmtree(self._data, ignore_errors=True)

@@ -68,6 +68,8 @@ class ToolServers:
         server = ToolServer(name=tidy_name(request.name, "A tool server"), url=request.url, command=request.command)
         if bool(server.url) == bool(server.command):
             raise Invalid("Give either the server's address, or the command that starts it.")
+        if odd := [name for name in request.variables if not (name.isascii() and name.isidentifier())]:
+            raise Invalid(f"{odd[0]!r} cannot name a variable. Use letters, digits and _, and begin with no digit.")
         if server.url:
             require_safe_for_key(server.url, request.key)
         else:

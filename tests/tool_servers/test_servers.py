@@ -52,6 +52,8 @@ def test_a_server_is_reached_over_http_and_one_that_is_not_there_is_not_added(ho
     add = ("tool-server", "add", "far", "--url", f"http://127.0.0.1:{port}/mcp")
     assert "No MCP server answered" in house.run(*add).stderr
     assert "did not answer as an MCP server" in house.run("tool-server", "add", "mute", "--command", "false").stderr
+    odd = house.run("tool-server", "add", "odd", "--env", "A-B", "--command", "false", **{"A-B": "1"})
+    assert "'A-B' cannot name a variable" in odd.stderr
 
     def listening():
         with suppress(OSError), socket.create_connection(("127.0.0.1", port)):
