@@ -121,6 +121,7 @@ class Mind:
         return blocks, [each["content"] async for each in messages if each["message_type"] in DIALOGUE_TYPES]
 
     async def discard(self, agent: Agent) -> None:
+        await self._server.wait_until_ready()
         await self._delete_agent(agent.id)
         await self._call("DELETE", f"/v1/providers/{agent.provider_id}", may_be_gone=True)
 
