@@ -30,6 +30,7 @@ _SIGNS_OF_DAMAGE = (
     "repository contains errors",
 )
 _FULL = re.compile("no space left on device|disk quota exceeded", re.IGNORECASE)
+_SAID_BY_SSH = re.compile(r"^subprocess ssh: (.*\S)", re.MULTILINE)
 _RETRYING = re.compile(r"^.* retrying after [^:]*: ")
 
 
@@ -150,6 +151,9 @@ class Repository:
         words = "\n".join([*plain[:1], *said[:1], *said[1:][-1:]]).replace("Fatal: ", "")
         if _FULL.search(errors):
             return DiskFull(f"The disk is full, at {where} or under the home.")
+        if "unable to start the sftp session" in errors:
+            remedy = "The server must be on, and `ssh` must get in with no question and no password: try it yourself."
+            return Unavailable(" ".join([f"Could not sign in at {where}.", *_SAID_BY_SSH.findall(errors)[-1:], remedy]))
         if status == _NO_REPOSITORY or "bucket does not exist" in errors:
             return NotFound(f"There are no backups at {where}.")
         if status == _WRONG_PASSPHRASE and self.place.passphrase:

@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import subprocess
 
@@ -51,6 +52,14 @@ def test_a_copy_on_a_rest_server_is_encrypted_proven_and_restored_from_the_sheet
         finally:
             kept.run("backup", "off-site", "remove", "--confirm", "remove")
     assert passphrase not in (kept.home / "secrets.toml").read_text()
+
+
+def test_a_server_that_ssh_cannot_get_into_is_named(tmp_path):
+    (tmp_path / "ssh").write_text("#!/bin/sh\necho Host key verification failed. >&2; sleep 0.5; exit 255\n")
+    (tmp_path / "ssh").chmod(0o755)
+    path = f"{tmp_path}:{os.environ['PATH']}"
+    done = House(tmp_path / "new").run("restore", "--from", "sftp:me@nas:/kept", stdin="a passphrase", PATH=path)
+    assert "Could not sign in at sftp:me@nas:/kept. Host key verification failed. The server must" in done.stderr
 
 
 def test_local_backups_are_never_put_in_an_encrypted_copy(kept, tmp_path):
