@@ -43,7 +43,7 @@ class Contents(BaseModel):
             if getattr(holding, part) != getattr(found.residents.get(key), part, None)
         ]
         named += [f"the table {name}" for name, digest in self.tables.items() if found.tables.get(name) != digest]
-        return named + ["the number of files"] * (self.files != found.files)
+        return named if self.files == found.files else [*named, "the number of files"]
 
 
 def survey(database: sqlite3.Connection, home: Path, write_rows_to: Path | None = None) -> Contents:

@@ -3,6 +3,7 @@
 import html
 import re
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 
 from hearth.house.errors import Invalid
@@ -48,6 +49,11 @@ def slug(words: str, otherwise: str) -> str:
 def name_key(name: str) -> str:
     """The form in which names are compared, so that letter case and spacing make no difference."""
     return unicodedata.normalize("NFKC", " ".join(storable(name).split())).casefold()
+
+
+def first_few(names: Sequence[str], most: int) -> str:
+    named = ", ".join(names[:most])
+    return f"{named} and {len(names) - most:,} more" if len(names) > most else named
 
 
 def quoted(tag: str, author: str, text: str) -> str:

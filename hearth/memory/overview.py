@@ -51,7 +51,7 @@ class Overviews:
         for shown, (path, document) in enumerate(pinned.items(), 1):
             text, cost = document.text, pinned_cost(path, document)
             if cost > tokens:
-                others = f", and {counted(len(pinned) - shown, 'more file')} after it," * (shown < len(pinned))
+                others = f", and {counted(len(pinned) - shown, 'more file')} after it," if shown < len(pinned) else ""
                 text = f"{clip_to_tokens(text, tokens)}\n[The rest of this file{others} {CUT_SHORT}"
             description = document.description[:_DESCRIPTION_CHARACTERS] or UNDESCRIBED
             blocks.append(Block(f"memory/{path}", description, text, len(text), read_only=False))
@@ -81,7 +81,9 @@ class Overviews:
                 lines[path] = self._document(memory, memory.files.file(path)).description[:_DESCRIPTION_CHARACTERS]
                 tokens -= estimate_tokens(f"memory/{path}: {lines[path]}")
         listed = [f"memory/{path}: {about}".removesuffix(": ") for path, about in sorted(lines.items())]
-        return "\n".join(["<memory_files>", *listed, *["… and more folders"] * bool(folders), "</memory_files>"])
+        if folders:
+            listed.append("… and more folders")
+        return "\n".join(["<memory_files>", *listed, "</memory_files>"])
 
     def _document(self, memory: Memory, entry: Entry) -> Document:
         key = (str(memory.folder), entry)

@@ -3,6 +3,7 @@
 from contextlib import suppress
 
 from hearth.house.errors import Invalid
+from hearth.house.text import first_few
 from hearth.mind.types import Dialect, ToolSpec
 from hearth.models.built_in import PRESETS
 from hearth.models.connections import Connection
@@ -61,9 +62,7 @@ async def try_out(gateway: Gateway, model: Model, key: str | None) -> None:
 
 
 def _listing(offers: list[Offer]) -> str:
-    names = ", ".join(offer.id for offer in offers[:_NAMES_SHOWN]) or "none"
-    more = f" and {len(offers) - _NAMES_SHOWN} more" if len(offers) > _NAMES_SHOWN else ""
-    return f"The server has: {names}{more}."
+    return f"The server has: {first_few([offer.id for offer in offers], _NAMES_SHOWN) or 'none'}."
 
 
 def _settle_window(model: Model, given: int | None, told: int | None) -> list[str]:

@@ -33,7 +33,7 @@ def recall_tools(index: Recall, roster: Roster, conversations: Conversations, se
         hits = await index.search(roster.get(caller.resident.own_id), query, _RESULTS, filters)
         lines = (
             f"({day_in_words(hit.time.astimezone(zone))}) {hit.passage.author or hit.source}: "
-            + "[from a stretch that the Steward has since undone] " * hit.set_aside
+            + ("[from a stretch that the Steward has since undone] " if hit.set_aside else "")
             + (hit.text if len(hit.text) <= 2 * PASSAGE_BYTES else f"… {hit.passage.text} …")
             for hit in hits
         )

@@ -52,7 +52,7 @@ class Estimate:
         )
         return (
             f"{reading}, using about {counted(self.tokens, 'token')}, and at most {self.budget.tokens:,}. {money}"
-            + " Its provider would see all of them." * self.hosted
+            + (" Its provider would see all of them." if self.hosted else "")
         )
 
 

@@ -113,8 +113,8 @@ class Footings:
         tools = [tool for tool in offered if occasion.allows(tool.name)]
         has_tools = bool(tools) and occasion.tools
         has_files = has_tools and occasion.files and model.window >= WINDOW_FOR_EVERY_TOOL
-        parts = ["house"] + ["tools"] * has_tools + ["rooms"] * has_files
-        instructions = "\n\n".join(self._instructions[part] for part in parts)
+        parts = {"house": True, "tools": has_tools, "rooms": has_files}
+        instructions = "\n\n".join(self._instructions[part] for part, applies in parts.items() if applies)
         blocks, tree = tuple(each for each in blocks or memory.blocks() if each.label in occasion.blocks), ""
         if occasion.files and memory.folder.exists():
             allowance = Allowance.within(prompt_budget(model, resident.tuning))

@@ -91,7 +91,9 @@ class Passports:
             if passport.memory.trace[-1].about != reason:
                 passport.memory.trace.append(Outcome(outcome="refused", about=reason, sha256=None))
                 self._store(resident, passport)
-            remedy = " Unlock it under Life story, or with `hearth passport unlock`." * reason.endswith("locked")
+            remedy = ""
+            if reason.endswith("locked"):
+                remedy = " Unlock it under Life story, or with `hearth passport unlock`."
             raise Refused(f"{resident.name}’s passport does not allow that: {reason}. Nothing was changed.{remedy}")
         return changes
 

@@ -34,7 +34,8 @@ def json_entry(row: Row, zone: ZoneInfo) -> dict[str, Any]:
 
 def byline(row: Row) -> str:
     kind = row.detail["name"] if row.detail else row.speaker
-    notes = [kind] * (row.speaker not in DIALOGUE) + ["earlier version"] * row.replaced + ["forgotten"] * row.forgotten
+    possible = ((kind, row.speaker not in DIALOGUE), ("earlier version", row.replaced), ("forgotten", row.forgotten))
+    notes = [note for note, applies in possible if applies]
     return f"{row.author} ({', '.join(notes)})" if notes else str(row.author)
 
 

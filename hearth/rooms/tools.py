@@ -52,7 +52,7 @@ class RoomTools:
         """List a folder in your rooms, such as memory/notes."""
         entries = self._files(caller).entries(room_path(folder))
         lines = [f"{entry.path}/" if entry.is_folder else f"{entry.path} ({entry.size:,} bytes)" for entry in entries]
-        earlier = [f"({len(lines) - _LISTED} earlier names are left out.)"] * (len(lines) > _LISTED)
+        earlier = [f"({len(lines) - _LISTED} earlier names are left out.)"] if len(lines) > _LISTED else []
         return "\n".join(earlier + lines[-_LISTED:]) or "It is empty."
 
     async def read_file(
@@ -62,8 +62,9 @@ class RoomTools:
         text, start = await self.rooms.reader.text_at(self._files(caller), room_path(path)), max(start, 0)
         part = clip_to_tokens(text[start : start + 40_000], caller.room - 40)
         end = start + len(part)
-        more = f"\n[That is up to character {end} of {len(text)}. For more, use start={end}.]" * (end < len(text))
-        return part + more or "There is nothing there."
+        if end < len(text):
+            return f"{part}\n[That is up to character {end} of {len(text)}. For more, use start={end}.]"
+        return part or "There is nothing there."
 
     async def search_files(self, caller: Caller, text: str, folder: str = "") -> str:
         """Find exact words in your text files, whatever their letter case."""
@@ -71,7 +72,9 @@ class RoomTools:
             raise Invalid("Say what to look for.")
         matches = _matches(self._files(caller), room_path(folder), re.compile(re.escape(text), re.IGNORECASE))
         lines = await asyncio.to_thread(lambda: list(islice(matches, _MATCHES + 1)))
-        return "\n".join(lines[:_MATCHES] + ["(There are more.)"] * (len(lines) > _MATCHES)) or "Nothing was found."
+        if len(lines) > _MATCHES:
+            lines[-1] = "(There are more.)"
+        return "\n".join(lines) or "Nothing was found."
 
     async def write_file(self, caller: Caller, path: str, text: str, why: Why = "") -> str:
         """Make a file, or replace all of one."""

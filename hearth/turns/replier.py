@@ -70,7 +70,9 @@ class Replier:
         warning = self._is_time_to_warn(footing, window, message)
         message.preface += self._notes_on_speech(message, previous)
         tidings = _those_that_fit(self.queue.tidings_for(turn), footing.room // 3) if footing.occasion.tidings else []
-        message.preface += "".join(f"\n[{each.text}]" for each in tidings) + f"\n{_SAVE_WHAT_MATTERS}" * warning
+        message.preface += "".join(f"\n[{each.text}]" for each in tidings)
+        if warning:
+            message.preface += f"\n{_SAVE_WHAT_MATTERS}"
         recalled = await self.reminder.choose(footing, message, window.after) if footing.occasion.recall else []
         self.queue.start(turn, message, recalled, tidings)
         live.show()
@@ -139,7 +141,7 @@ class Replier:
             await self.compactor.make_room(footing, conversation_id, last.exchange, insist=False)
 
     def _notes_on_speech(self, message: Message, previous: Message | None) -> str:
-        notes = [_HEARD_NOT_READ] * (message.way_in in (SPOKEN, BY_ROBOT))
+        notes = [_HEARD_NOT_READ] if message.way_in in (SPOKEN, BY_ROBOT) else []
         if (
             previous
             and previous.heard is not None

@@ -62,7 +62,8 @@ class ReplySplitter:
             closes = is_tag and piece.startswith("</")
             if closes and (self._thinking or self._last_said != " "):
                 found += [Words(each, thinking=True) for each in self._doubtful[1:]]
-                found += [WasThinking()] * (not self._seen_a_tag)
+                if not self._seen_a_tag:
+                    found.append(WasThinking())
                 self._thinking, self._seen_a_tag, self._doubtful = False, True, []
             elif self._doubtful or (is_tag and not closes and self._last_said == " "):
                 self._doubtful.append(piece)

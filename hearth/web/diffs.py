@@ -31,7 +31,8 @@ def _lines(diff: str) -> Iterator[tuple[str, str]]:
             in_hunk = False
             yield "file", line.rpartition(" b/")[2] or line
         elif line.startswith("@@"):
-            yield from [("gap", "…")] * in_hunk
+            if in_hunk:
+                yield "gap", "…"
             in_hunk = True
         elif in_hunk and line[:1] in ("+", "-", " "):
             yield {"+": "added", "-": "removed", " ": "same"}[line[0]], line[1:]

@@ -98,7 +98,9 @@ async def put_document(hearth: House, request: Request, resident: Named, path: s
 @router.get("/edit/{name}/{path:path}")
 async def edit_page(hearth: House, request: Request, resident: Named, path: str, new: str = "") -> Response:
     """With `new`, the path is a folder, and that is the name of a file to begin in it."""
-    path = changeable(f"{path}/{new}{'.md' * ('.' not in new)}" if new else path)
+    if new:
+        path = f"{path}/{new}" if "." in new else f"{path}/{new}.md"
+    path = changeable(path)
     text = await hearth.rooms.text_of(resident, path)
     return pages(request).inside("edit.html", resident=resident, path=path, text=text, version=version_of(text))
 

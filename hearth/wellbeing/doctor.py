@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from hearth.house.clock import counted
-from hearth.house.text import name_key
+from hearth.house.text import first_few, name_key
 from hearth.memory.blocks import CORE_BLOCKS
 from hearth.memory.overview import CUT_SHORT, UNDESCRIBED
 from hearth.residents.footing import Footing
@@ -56,5 +56,4 @@ def _duplicated(footing: Footing) -> Iterator[str]:
 def _undescribed(footing: Footing) -> Iterator[str]:
     bare = [block.label for block in footing.outlook.blocks if block.description == UNDESCRIBED]
     if bare := bare + _BARE_FILE.findall(footing.outlook.afterword):
-        names = ", ".join(bare[:_NAMED]) + f" and {len(bare) - _NAMED} more" * (len(bare) > _NAMED)
-        yield f"No description: {names}. Begin each with a description: line between two --- lines."
+        yield f"No description: {first_few(bare, _NAMED)}. Begin each with a description: line between two --- lines."

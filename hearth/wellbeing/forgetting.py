@@ -12,7 +12,7 @@ from hearth.house.changes import read_back, require_confirmation
 from hearth.house.clock import counted
 from hearth.house.database import among
 from hearth.house.errors import HearthError, Invalid, NotFound
-from hearth.house.text import name_key, storable
+from hearth.house.text import first_few, name_key, storable
 from hearth.memory.documents import LARGEST_FILE, decode
 from hearth.memory.memory import LIBRARY
 from hearth.recall.words import words_of
@@ -59,7 +59,7 @@ class Forgetting:
 
     async def find(self, resident: Resident, which: Which) -> list[Message]:
         """With `words`, also the thoughts, tool uses and earlier versions that have them."""
-        terms = [among(Message.id, which.messages)] * bool(which.messages)
+        terms = [among(Message.id, which.messages)] if which.messages else []
         if which.conversation:
             conversation_id = self.record.conversations.find(resident.id, which.conversation).id
             terms.append((Message.conversation_id == conversation_id) | (Message.origin_id == conversation_id))
@@ -136,7 +136,7 @@ class Forgetting:
         if echoes:
             yield f"Later messages that repeat some of its words: {_listed(echoes)}."
         if files := list(self._files_with(resident, phrases)):
-            yield f"Files that have some of its words: {_listed(files)}."
+            yield f"Files that have some of its words: {first_few(files, _NAMED)}."
         for places in self.other_places:
             yield from places(resident, lambda text: not phrases.isdisjoint(_phrases(text)))
         yield "Anything said or noted about it in other words, with Memory’s git history and the log of changes."
@@ -177,6 +177,5 @@ def _phrases(text: str) -> Iterator[tuple[str, ...]]:
     return zip(*(words[start:] for start in range(_PHRASE)), strict=False)
 
 
-def _listed(things: Sequence[object]) -> str:
-    named = (f"message {each}" if isinstance(each, int) else str(each) for each in things[:_NAMED])
-    return ", ".join(named) + f" and {len(things) - _NAMED:,} more" * (len(things) > _NAMED)
+def _listed(message_ids: Sequence[int]) -> str:
+    return first_few([f"message {each}" for each in message_ids], _NAMED)

@@ -30,12 +30,16 @@ async def next_prompt(footing: Footing, conversation_id: str, record: Record, se
     instructions, *blocks, afterword = plan.outlook.parts()
     parts = [_part("instructions", "The house’s instructions", instructions)]
     parts += (_part("block", block.label, text) for block, text in zip(plan.outlook.blocks, blocks, strict=True))
-    parts += [_part("overview", "Their files, and what came earlier", afterword)] * bool(afterword)
+    if afterword:
+        parts.append(_part("overview", "Their files, and what came earlier", afterword))
     parts += (_part("tool", tool.name, json.dumps(vars(tool), ensure_ascii=False)) for tool in footing.tools)
     for entry in plan.view:
         if isinstance(entry, Heard):
             parts.append(_part("user", f"To {name}", entry.text))
             continue
-        parts += [_part("assistant", name, entry.text)] * bool(entry.text)
+        if entry.text:
+            parts.append(_part("assistant", name, entry.text))
         parts += (_part("tool result", f"{each.call.name} {each.call.arguments}", each.text) for each in entry.tools)
-    return parts + [_part("user", "Unanswered, and sent with the next message", unanswered)] * bool(unanswered)
+    if unanswered:
+        parts.append(_part("user", "Unanswered, and sent with the next message", unanswered))
+    return parts
