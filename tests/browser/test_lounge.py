@@ -151,6 +151,14 @@ def test_history_scrolls_back_to_the_first_message_without_losing_the_place(hous
     expect(page.locator("#earlier")).to_be_hidden()
 
 
+def test_the_keyboard_goes_from_the_message_box_to_the_menu_past_every_exchange(house, resident, visit):
+    fill_record(house, resident, [f"line {number}" for number in range(10)])
+    page = visit(house, f"/lounge/{resident}")
+    for key in ("Shift+Tab", "Enter", "Tab"):
+        page.keyboard.press(key)
+    expect(page.get_by_role("link", name="The Hearth")).to_be_focused()
+
+
 def test_each_tab_keeps_its_own_draft(house, resident, lounge, visit):
     other = visit(house, f"/lounge/{resident}")
     lounge.locator("#message").fill("Half a thought")
