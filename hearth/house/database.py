@@ -18,7 +18,7 @@ from alembic.util import CommandError
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedAsDataclass, Session, mapped_column
 
 from hearth.house.errors import Invalid
-from hearth.house.text import name_key
+from hearth.house.text import name_key, strings_in
 
 _PRAGMAS = ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON", "secure_delete=ON", "busy_timeout=30000")
 
@@ -134,6 +134,7 @@ def _migrations() -> Config:
 
 def _prepare(connection: sqlite3.Connection, _: object) -> None:
     connection.isolation_level = None  # `write` begins transactions itself
-    connection.create_function("name_key", 1, name_key, deterministic=True)
+    for function in (name_key, strings_in):
+        connection.create_function(function.__name__, 1, function, deterministic=True)
     for pragma in _PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")

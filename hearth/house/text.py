@@ -1,9 +1,10 @@
 """Text from outside, made storable and measured."""
 
 import html
+import json
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from hearth.house.errors import Invalid
@@ -54,6 +55,22 @@ def name_key(name: str) -> str:
 def first_few(names: Sequence[str], most: int) -> str:
     named = ", ".join(names[:most])
     return f"{named} and {len(names) - most:,} more" if len(names) > most else named
+
+
+def strings_in(source: str) -> str:
+    """The strings of some JSON, a line each and with nothing escaped. What is not JSON is returned as it is."""
+    try:
+        return storable("\n".join(_values(json.loads(source))))
+    except (ValueError, RecursionError):
+        return source
+
+
+def _values(value: object) -> Iterator[str]:
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from _values(each)
+    else:
+        yield str(value)
 
 
 def quoted(tag: str, author: str, text: str) -> str:

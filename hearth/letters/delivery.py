@@ -1,6 +1,7 @@
 """Delivering each letter once. Its files have fixed names, so after a crash they are only written again."""
 
 import asyncio
+import re
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +18,17 @@ from hearth.house.text import clip_to_tokens
 from hearth.letters.letter import STEWARD, Letter
 from hearth.letters.permissions import Party, Permissions
 from hearth.letters.push import Push
-from hearth.record.tables import BY_LETTER, THE_HOUSE, Conversation, ConversationKind, Message, Speaker, Tiding
+from hearth.record.tables import (
+    BY_LETTER,
+    THE_HOUSE,
+    Conversation,
+    ConversationKind,
+    Message,
+    Speaker,
+    Tiding,
+    of_resident,
+)
+from hearth.record.tool_copies import clear_tool_copies
 from hearth.residents.footing import Occasion
 from hearth.residents.furnishing import instructions_for
 from hearth.residents.resident import Resident, Standing
@@ -92,16 +103,16 @@ class Delivery:
 
     def _blank_readings(self, resident: Resident, letter: Letter) -> None:
         """What they saw on reading it is only a copy."""
-        theirs = sa.select(Conversation.id).filter_by(resident_id=resident.id)
-        readings = sa.update(Message).where(
-            Message.conversation_id.in_(theirs), Message.time >= letter.written, Message.speaker == Speaker.TOOL
-        )
+        since, opening = Message.time >= letter.written, f"Letter {letter.id}, written"
+        was_read = (Message.speaker == Speaker.TOOL) & Message.text.startswith(opening)
+        readings = sa.select(Message).where(of_resident(resident.id), was_read | Message.preface.contains(opening))
         with self._database.write() as session:
-            session.execute(
-                readings.where(Message.text.startswith(f"Letter {letter.id}, written"))
-                .values(text=_BURNED)
-                .execution_options(synchronize_session=False)
-            )
+            clear_tool_copies(session, resident.id, since, "mailbox", "list_letters")
+            for reading in session.scalars(readings):
+                if reading.speaker is Speaker.TOOL:
+                    reading.text = _BURNED
+                else:  # it was read to them. Nothing in a letter can close its quotation
+                    reading.preface = re.sub(rf"{opening}.*?</letter>", _BURNED, reading.preface or "", flags=re.DOTALL)
         self.turns.replier.seats.distrust(resident.id)
 
     async def _deliver(self, letter: Letter) -> bool:

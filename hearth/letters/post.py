@@ -107,12 +107,15 @@ class Post:
             self._residents.changed(resident, by, f"Burned letter {number}")
 
     async def forget(self, resident: Resident) -> None:
-        """For one who is removed. A letter to another resident, or one delivered from them, stays theirs."""
+        """For one who is removed. A letter to or from another resident stays theirs."""
         theirs, find = self.desk.of(resident.id, with_awaited=True), self._residents.roster.find
-        await self.delivery.destroy(
-            [each for each in theirs if not (find(each.recipient_id) or (each.delivered and find(each.sender_id)))]
-        )
+        await self.delivery.destroy([each for each in theirs if not (find(each.recipient_id) or find(each.sender_id))])
         self.permissions.forget(resident)
+
+    async def file_again(self, resident: Resident) -> None:
+        for letter in self.desk.of(resident.id):
+            if letter.delivered:
+                await self.delivery.file(letter, resident.id)
 
     def confidants(self, resident: Resident) -> list[str]:
         writers = (

@@ -104,7 +104,7 @@ class Capabilities(Core):
         self.footings.toolbox.add(letter_tools(self.post))
         self.residents.confidants.append(self.post.confidants)
         self.restore_points.luggage.append(LetterLuggage(self.post))
-        self.forgetting.other_places.append(self.post.places_with)
+        self.forgetting.traces.other_places.append(self.post.places_with)
 
     def _add_pictures(self) -> None:
         self.gallery = Gallery(self.residents, self.home.index / "thumbnails")

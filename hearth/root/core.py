@@ -56,6 +56,7 @@ from hearth.wellbeing.care import Care
 from hearth.wellbeing.erasing import Eraser
 from hearth.wellbeing.forgetting import Forgetting
 from hearth.wellbeing.model_change import ModelChange
+from hearth.wellbeing.traces import Traces
 from hearth.wellbeing.trials import Trials
 
 
@@ -124,7 +125,9 @@ class Core:
         self._eraser = Eraser(
             database, roster, library, shelving, self.recall, seats, self.copies, gateway, self.turns.watchers, settings
         )
-        self.forgetting = Forgetting(self.residents, record, self._eraser, self.restore_points)
+        self.forgetting = Forgetting(
+            self.residents, record, self._eraser, Traces(self.residents, record, self.restore_points)
+        )
         self.care = Care(self.residents, record, seats, self.restore_points, self.turns.watchers)
         self.trials = Trials(self.residents, record, self.copies)
         model_change = ModelChange(self.residents, record, gateway, replier, self.restore_points, self.copies)

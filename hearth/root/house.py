@@ -66,7 +66,7 @@ class Hearth(Capabilities):
             self.studio.makers.check,
             partial(check_disk, home.root),
         ]
-        self.health = Health(self.residents, self.repair, checks)
+        self.health = Health(self.residents, self.repair, checks, self.post.file_again)
 
     async def open(self, progress: Progress, pulse: Pulse) -> None:
         # These take their residents' locks before any turn can.

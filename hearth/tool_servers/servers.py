@@ -4,6 +4,7 @@ import asyncio
 import json
 import re
 import shutil
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -98,11 +99,12 @@ class ToolServers:
     async def remove(self, name: str, by: str) -> None:
         if not (server := self._named(name)):
             raise NotFound(f"There is no tool server called {name!r}. See `hearth tool-server list`.")
-        for resident in self.residents.roster.all(Standing.LIVING, Standing.RETIRED):
-            if resident.tools.keys() & server.tools:
-                async with self.residents.roster.changing(resident) as resident:
-                    resident.tools = {tool: on for tool, on in resident.tools.items() if tool not in server.tools}
-                    self.residents.save(resident, by)
+        roster = self.residents.roster
+        users = [each for each in roster.all(Standing.LIVING, Standing.RETIRED) if each.tools.keys() & server.tools]
+        async with AsyncExitStack() as locks:  # all are held first, so that a refusal has changed nobody
+            for resident in [await locks.enter_async_context(roster.changing(each)) for each in users]:
+                resident.tools = {tool: on for tool, on in resident.tools.items() if tool not in server.tools}
+                self.residents.save(resident, by)
         self.toolbox.remove(server.tools)
         with self.residents.database.write() as database:
             database.execute(sa.delete(ToolServer).filter_by(id=server.id))

@@ -90,7 +90,7 @@ async def forget_page(
         else []
     )
     values = {"words": words, "asked": asked, "messages": found[:_MOST_SHOWN], "total": len(found)}
-    places = await hearth.forgetting.where_else(resident, found[:_MOST_SHOWN])
+    places = await hearth.forgetting.traces.of(resident, found[:_MOST_SHOWN])
     return pages(request).inside("resident/forget.html", resident=resident, places=places, **values)
 
 

@@ -2,13 +2,13 @@
 
 from typing import Annotated
 
-from fastapi import Body, Depends, Path, Query
+from fastapi import Body, Depends, Header, Path, Query
 from starlette.requests import HTTPConnection
 
 from hearth.access.door import Device
-from hearth.house.errors import NotSignedIn, Refused
+from hearth.house.errors import Conflict, NotSignedIn, Refused
 from hearth.record.tables import LATEST, Conversation
-from hearth.residents.resident import Resident
+from hearth.residents.resident import Resident, Standing
 from hearth.root import Hearth
 from hearth.threshold.arrival import Arrival
 
@@ -30,8 +30,12 @@ async def _house(connection: HTTPConnection) -> Hearth:
 House = Annotated[Hearth, Depends(_house)]
 
 
-async def _named(hearth: House, name: str) -> Resident:
-    return hearth.roster.named(name)
+async def _named(hearth: House, name: str, hearth_resident: Annotated[str, Header()] = "") -> Resident:
+    """A page says whose it is, since a name can pass to someone else while the page stays open."""
+    resident = hearth.roster.named(name)
+    if hearth_resident not in ("", resident.id) and resident.standing is not Standing.TEST_COPY:
+        raise Conflict(f"{resident.name} is now the name of someone else, so nothing was done. Reload the page.")
+    return resident
 
 
 Named = Annotated[Resident, Depends(_named)]

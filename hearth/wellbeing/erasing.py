@@ -11,9 +11,11 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 from hearth.house.changes import read_back
 from hearth.house.database import Database, Table
 from hearth.house.settings import SettingsFile
+from hearth.memory.memory import LIBRARY
 from hearth.models.gateway import Gateway
 from hearth.recall.recall import Recall
-from hearth.record.tables import Message, Recalled, Speaker, of_resident
+from hearth.record.tables import Message, Recalled, of_resident
+from hearth.record.tool_copies import clear_tool_copies
 from hearth.residents.resident import Resident
 from hearth.residents.roster import Roster
 from hearth.rooms.library import Library
@@ -21,8 +23,6 @@ from hearth.turns.chores import Chore
 from hearth.turns.copies import Copies
 from hearth.turns.seats import Seats
 from hearth.turns.watchers import Watchers
-
-_CLEARED = "[This result was cleared when something was forgotten. Look it up again if you need it.]"
 
 
 class Erasure(Table, kw_only=True):
@@ -44,14 +44,10 @@ def erase_from_record(session: Session, resident_id: str, which: sa.ColumnElemen
     ids = sa.select(Message.id).where(which)
     note_erasures(session, resident_id, which, Message.id, Message.attachments)
     session.execute(sa.delete(Recalled).where(Recalled.source_id.in_(ids) | Recalled.message_id.in_(ids)))
-    # What a tool read from the past is only a copy, so clearing all of it loses nothing and misses nothing.
-    tool, arguments = Message.detail["name"].as_string(), Message.detail["arguments"].as_string()
-    copies = tool.in_(("recall", "search_files")) | ((tool == "read_file") & arguments.icontains("library"))
     earliest = session.scalar(sa.select(sa.func.min(Message.id)).where(which)) or 0
-    later = sa.update(Message).where(of_resident(resident_id), Message.id > earliest, Message.speaker == Speaker.TOOL)
+    clear_tool_copies(session, resident_id, Message.id > earliest, LIBRARY)
     blank = {"text": "", "preface": None, "detail": None, "attachments": None, "forgotten": True}
-    for change in (later.where(copies).values(text=_CLEARED), sa.update(Message).where(which).values(**blank)):
-        session.execute(change.execution_options(synchronize_session=False))
+    session.execute(sa.update(Message).where(which).values(**blank).execution_options(synchronize_session=False))
 
 
 def note_erasures(

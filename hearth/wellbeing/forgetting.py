@@ -1,9 +1,8 @@
-"""Forgetting chosen messages, and saying where else their words may be."""
+"""Forgetting chosen messages."""
 
 import asyncio
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 import sqlalchemy as sa
 from pydantic import BaseModel, ConfigDict, Field
@@ -11,32 +10,23 @@ from pydantic import BaseModel, ConfigDict, Field
 from hearth.house.changes import read_back, require_confirmation
 from hearth.house.clock import counted
 from hearth.house.database import among
-from hearth.house.errors import HearthError, Invalid, NotFound
-from hearth.house.text import first_few, name_key, storable
-from hearth.memory.documents import LARGEST_FILE, decode
-from hearth.memory.memory import LIBRARY
-from hearth.recall.words import words_of
+from hearth.house.errors import Invalid, NotFound
+from hearth.house.text import name_key
 from hearth.record.record import Record
 from hearth.record.tables import (
     DIALOGUE,
     IMPORTED,
     LATEST,
     Conversation,
-    ConversationKind,
     Message,
     Speaker,
-    Window,
     arrived_for,
-    conversations_of,
     of_resident,
 )
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident
-from hearth.restore_points.points import RestorePoints
 from hearth.wellbeing.erasing import Eraser, erase_from_record, note_erasures
-
-_PHRASE, _NAMED, _COMPARED = 5, 8, 2000
-_CHOOSABLE = (*DIALOGUE, Speaker.SUMMARY)
+from hearth.wellbeing.traces import Traces
 
 
 class Which(BaseModel):
@@ -54,8 +44,7 @@ class Forgetting:
     residents: ResidentOperations
     record: Record
     eraser: Eraser
-    restore_points: RestorePoints
-    other_places: list[Callable[[Resident, Callable[[str], bool]], Iterable[str]]] = field(default_factory=list)
+    traces: Traces
 
     async def find(self, resident: Resident, which: Which) -> list[Message]:
         """With `words`, also the thoughts, tool uses and earlier versions that have them."""
@@ -91,14 +80,11 @@ class Forgetting:
             if not chosen or len(chosen) < len(set(message_ids)):
                 raise NotFound(f"{resident.name} has no such message, so nothing was forgotten.")
             await asyncio.to_thread(self._erase, resident, chosen)
-            places = asyncio.create_task(self.where_else(resident, chosen))  # while the index is being rewritten
+            places = asyncio.create_task(self.traces.of(resident, chosen))  # while the index is being rewritten
             await self.eraser.follow_through(resident)
             read_back("The record", [], await self.find(resident, Which(messages=list(message_ids))))
             self.residents.changed(resident, by, f"{resident.name} forgot {counted(len(chosen), 'message')}")
         return await places
-
-    async def where_else(self, resident: Resident, messages: Sequence[Message]) -> list[str]:
-        return await asyncio.to_thread(lambda: list(self._places(resident, messages))) if messages else []
 
     def _erase(self, resident: Resident, chosen: Sequence[Message]) -> None:
         """With a message go its earlier versions, and the thoughts and tool uses of its exchange."""
@@ -122,60 +108,12 @@ class Forgetting:
                     note_erasures(session, resident.id, Message.conversation_id == conversation_id)
             erase_from_record(session, resident.id, among(Message.id, doomed))
 
-    def _places(self, resident: Resident, messages: Sequence[Message]) -> Iterator[str]:
-        chosen, first = {each.id for each in messages}, min(each.id for each in messages)
-        phrases = {phrase for each in messages[:_COMPARED] for phrase in _phrases(each.text)}
-        later = sa.select(Message.id, Message.speaker, Message.text).where(arrived_for(resident.id), Message.id > first)
-        with self.residents.database.read() as session:
-            written = sa.select(Window.summary_id).where(Window.conversation_id.in_(conversations_of(resident.id)))
-            summaries = session.scalars(later.where(Message.id.in_(written), ~Message.forgotten)).all()
-            near = session.execute(later.where(Message.speaker.in_(DIALOGUE)).order_by(Message.id).limit(_COMPARED))
-            echoes = [row.id for row in near if row.id not in chosen and not phrases.isdisjoint(_phrases(row.text))]
-        if summaries := [each for each in summaries if each not in chosen]:
-            yield f"Summaries written since, which may retell it: {_listed(summaries)}. They can be forgotten too."
-        if echoes:
-            yield f"Later messages that repeat some of its words: {_listed(echoes)}."
-        if files := list(self._files_with(resident, phrases)):
-            yield f"Files that have some of its words: {first_few(files, _NAMED)}."
-        for places in self.other_places:
-            yield from places(resident, lambda text: not phrases.isdisjoint(_phrases(text)))
-        yield "Anything said or noted about it in other words, with Memory’s git history and the log of changes."
-        if any(
-            self.record.conversations.get(each).kind is ConversationKind.GATHERING
-            for each in {each.conversation_id for each in messages}
-        ):
-            yield "The records of the others who were at the gathering. Each can forget it too."
-        if resident.memory_remote:
-            yield f"The remote to which Memory is pushed: {resident.memory_remote}."
-        if points := self.restore_points.of(resident):
-            yield f"{counted(len(points), 'restore point')} in the home, if taken since. Delete them under Care."
-        if any(each.way_in == IMPORTED for each in messages):
-            yield "The original export, in arrivals/. It can be deleted under Move someone in."
-        yield "Backups, and any restore point, report or export that you have saved elsewhere."
-        yield "The provider of any hosted model that was sent it, and free space in mind/ until it is written over."
-
-    def _files_with(self, resident: Resident, phrases: set[tuple[str, ...]]) -> Iterator[str]:
-        files = self.residents.roster.files(resident)
-        for entry in files.walk(skip=lambda path: path in (f"memory/{LIBRARY}", "gallery")):
-            with suppress(HearthError):  # it is not text
-                if not phrases.isdisjoint(_phrases(decode(files.read(entry.path, LARGEST_FILE), entry.path))):
-                    yield storable(entry.path)
-
 
 def _having(words: str) -> sa.ColumnElement[bool]:
     """Every message is read, since the index has neither parts of words nor thoughts. SQLite alone can pass over
     plain ASCII that lacks the longest word, and Python compares the rest."""
     is_ascii = sa.func.length(Message.text) == sa.func.length(sa.cast(Message.text, sa.LargeBinary))
     possible = Message.text.contains(max(words.split(), key=len)[:100], autoescape=True) | ~is_ascii
-    arguments = sa.func.coalesce(Message.detail["arguments"].as_string(), "")
+    arguments = sa.func.strings_in(sa.func.coalesce(Message.detail["arguments"].as_string(), ""), type_=sa.Text)
     has_them = sa.func.instr(sa.func.name_key(Message.text + " " + arguments), words) > 0
     return sa.case((possible | Message.detail.is_not(None), has_them), else_=False)
-
-
-def _phrases(text: str) -> Iterator[tuple[str, ...]]:
-    words = words_of(text)
-    return zip(*(words[start:] for start in range(_PHRASE)), strict=False)
-
-
-def _listed(message_ids: Sequence[int]) -> str:
-    return first_few([f"message {each}" for each in message_ids], _NAMED)

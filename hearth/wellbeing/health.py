@@ -1,6 +1,7 @@
 """The health of the house: quick checks at any time, and a thorough one after every start."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -20,6 +21,7 @@ class Health:
     residents: ResidentOperations
     repair: Repair
     checks: list[Check]
+    refill_mailbox: Callable[[Resident], Awaitable[None]]
     findings: list[Finding] = field(default_factory=list)
     """What the last look found, so that a page need not wait for a model that does not answer."""
     inspected: datetime | None = None
@@ -75,12 +77,15 @@ class Health:
         return Finding(part, True, " ".join([*repairs, compared]).strip())
 
     async def _mend_rooms(self, resident: Resident) -> list[str]:
-        """Only what can lose nothing: an empty room is made again, and a missing block comes back from its history."""
+        """Only what can lose nothing: a missing room is made again, and a missing block comes back from its history."""
         rooms, memory = self.residents.roster.rooms(resident), self.residents.roster.memory(resident)
         repairs = []
         for room in (room for room in ROOMS[1:] if rooms.exists() and not (rooms / room).exists()):
             (rooms / room).mkdir()
-            repairs.append(f"Their {room} was missing, and was made again, empty.")
+            if room == "mailbox":
+                await self.refill_mailbox(resident)
+            holding = "with their letters" if room == "mailbox" else "empty"
+            repairs.append(f"Their {room} was missing, and was made again, {holding}.")
         with suppress(HearthError):  # what cannot be mended is reported by the rest of the check
             repairs += [
                 f"{path} was missing, and was put back from its history." for path in await memory.put_back_blocks()

@@ -1,9 +1,10 @@
 // Asking the house for something. A failure is thrown with the house's own words.
 
 export async function ask(address, body) {
-  const json = body && { method: "POST", headers: { "Content-Type": "application/json" }, body: JSON.stringify(body) };
+  const headers = { "Hearth-Resident": document.body.dataset.resident ?? "" };
+  const json = body && { method: "POST", headers: { ...headers, "Content-Type": "application/json" }, body: JSON.stringify(body) };
   const sending = body instanceof File ? { method: "PUT", body } : json;
-  const response = await fetch(address, sending).catch(() => {
+  const response = await fetch(address, { headers, ...sending }).catch(() => {
     throw new Error("The house cannot be reached. Is it running?");
   });
   const answer = await response.json().catch(() => ({}));

@@ -103,7 +103,7 @@ for (;;) {
   const { code } = await listen();
   // A refused socket does not say why, so ask in a way that does.
   const refusal = await ask(route("earlier", { before: 1 })).then(() => null, (error) => error);
-  if (code === SIGNED_OUT || [401, 404].includes(refusal?.status)) location.assign("/");
+  if (code === SIGNED_OUT || [401, 404, 409].includes(refusal?.status)) location.assign("/");
   element("connection").hidden = !refusal;
   await pause(1000);
 }

@@ -88,3 +88,13 @@ def test_keys_and_devices_are_made_and_revoked(another_house, model, visit):
         page.get_by_role("listitem").filter(has_text="Safari on iPhone").get_by_role("button").click()
         expect(page.get_by_text("That device is signed out")).to_be_visible()
         assert (program.get("/v1/models").status_code, phone.get("/house").status_code) == (401, 401)
+
+
+def test_a_page_does_nothing_to_whoever_has_since_taken_the_name(house, model, resident, visit):
+    other, page = house.add_resident(model), visit(house, f"/residents/{resident}/remove")
+    house.run("resident", "rename", resident, f"Former {resident}")
+    house.run("resident", "rename", other, resident)
+    page.locator("[name=confirm]").fill(resident)
+    page.get_by_role("button", name="Remove for good").click()
+    expect(page.get_by_text("is now the name of someone else")).to_be_visible()
+    assert house.say(resident, "Still here?").state == "done"

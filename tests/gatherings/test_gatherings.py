@@ -76,10 +76,17 @@ def test_local_words_reach_no_hosted_model_unasked_even_after_a_change_of_model(
         ("I met Mary’s aunt", [], []),
         ("小雪はどう思う", [], ["小雪"]),
         ("hi mary", ["Mary"], []),
+        ("Good morning Will, how are you?", ["Will"], []),
+        ("Zoë, what now?", ["Zoë O'Neil"], []),
+        ("Zoë O’Neil, what now?", ["Zoë O'Neil"], []),
+        ("The kettle is on", [], []),
     ],
 )
 def test_who_is_addressed(text, called, mentioned):
-    members = [Member(SimpleNamespace(name=name), name) for name in ("Will", "Mary", "Mary Ann", "小雪")]
+    members = [
+        Member(SimpleNamespace(name=name), name)
+        for name in ("Will", "Mary", "Mary Ann", "小雪", "Zoë O'Neil", "The Owl")
+    ]
     assert [[each.resident.name for each in found] for found in named_in(text, members)] == [called, mentioned]
 
 

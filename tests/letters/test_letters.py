@@ -1,5 +1,6 @@
 import base64
 import json
+import shutil
 import signal
 
 import frontmatter
@@ -245,3 +246,40 @@ def test_what_a_local_resident_wrote_does_not_follow_its_reader_to_a_hosted_mode
         False,
         [writer],
     )
+
+
+@pytest.mark.parametrize("uses_tools", [True, False])
+def test_a_burned_letter_is_never_sent_to_a_model_again_however_it_was_read(house, model, uses_tools):
+    name = house.add_resident(model)
+    house.ask("PATCH", "/resident", {"tools": {"read_letter": uses_tools}}, name=name)
+    for text in ("The combination is orange badger", "The kettle is mended"):
+        house.ask("POST", "/letters", {"text": text}, name=name)
+    number, kept = (each["number"] for each in letters(house, name))
+    file = next(each for each in received(house, name) if "badger" in each.read_text())
+    if uses_tools:
+        until(lambda: house.recall(name, "combination"))
+        path = str(file.relative_to(house.memory(name).parent))
+        calls = [("read_letter", {"number": number}), ("read_file", {"path": path}), ("list_letters", {})]
+        calls += [("recall", {"query": "combination"}), ("read_letter", {"number": kept})]
+        assert all(house.use_tools(model, name, calls))
+    house.say(name, "Hello")
+    assert b"badger" in model.requests[-1].raw
+    assert house.run("letter", "burn", name, str(number), "--confirm", name).returncode == 0
+    house.say(name, "Hello again")
+    assert (b"badger" in model.requests[-1].raw, b"is mended" in model.requests[-1].raw) == (False, True)
+
+
+def test_a_sealed_letter_stays_its_writers_when_its_reader_is_removed(house, model, resident):
+    allow(house, resident, other := house.add_resident(model))
+    assert house.use_tool(
+        model, resident, "send_letter", to=other, subject="Later", text="a", sealed_until="2099-05-01"
+    )[0]
+    house.ask("DELETE", "/resident", name=other, confirm=other)
+    assert [each["to"] for each in letters(house, resident)] == [other]
+
+
+def test_a_mailbox_that_is_lost_comes_back_with_its_letters(house, resident):
+    house.ask("POST", "/letters", {"text": "Keep this"}, name=resident)
+    shutil.rmtree(house.memory(resident).parent / "mailbox")
+    assert "with their letters" in house.run("check", "--thorough").stdout
+    assert "Keep this" in received(house, resident)[0].read_text()

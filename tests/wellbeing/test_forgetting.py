@@ -87,3 +87,23 @@ def test_words_are_found_however_they_were_typed_and_signs_are_only_signs(house,
     for words, wanted in (("spare key", said[:2]), ("E_K", said[2:3]), ("100%", said[3:4])):
         found = house.ask("POST", "/forget/find", {"words": words}, name=resident)["messages"]
         assert [each["text"] for each in found] == wanted
+
+
+def test_a_short_message_is_traced_whole_and_small_talk_is_not(house, model, resident):
+    house.use_tool(model, resident, "save_note", title="Bank", text="Thank you. My PIN is 4921.")
+    for text, traced in (("My PIN is 4921", True), ("Thank you", False)):
+        house.say(resident, text)
+        found = house.ask("POST", "/forget/find", {"messages": [house.history(resident)[-2]["id"]]}, name=resident)
+        places = " ".join(found["may_remain"])
+        assert ("memory/notes/" in places, "Later messages" in places) == (traced, traced)
+        assert found["messages"][0]["time"].endswith("+09:00")
+
+
+def test_words_are_found_in_a_tools_arguments_however_the_model_escaped_them(house, model, resident):
+    model.will(
+        Answer(tools=[("write_file", json.dumps({"path": "workroom/a.md", "text": "钥匙在蓝色花盆\n下面"}))]), "Done."
+    )
+    house.say(resident, "Go on")
+    assert "workroom/a.md" in house.run("forget", resident, "--words", "花盆 下面", "--confirm", resident).stdout
+    house.say(resident, "Hello")
+    assert b"write_file" not in json.dumps(model.requests[-1].body["messages"][1:]).encode()

@@ -5,33 +5,32 @@ from typing import Literal
 
 import anyio
 from fastapi import APIRouter, Response
-from fastapi.encoders import jsonable_encoder
 
 from hearth.alone.routine import NewAppointment, RoutineChange
 from hearth.alone.run import BudgetChange, Kind, Run, State
 from hearth.residents.resident import Resident
 from hearth.root import Hearth
 from hearth.web.alone_pages import NewSession
-from hearth.web.commands.common import Json, Limit, by_command, lines
+from hearth.web.commands.common import Json, Limit, by_command, by_their_clock, lines
 from hearth.web.context import House, Named, steward_name
 
 router = APIRouter(prefix="/alone")
 
 
-def _described(run: Run) -> Json:
+def _described(hearth: Hearth, run: Run) -> Json:
     story = ("kind", "state", "by", "started", "ended", "plan", "resting_until", "why", "account")
     use = ("caps", "turns", "tokens", "seconds", "cost")
     fields = {"number": run.id, "conversation": run.occasion_id if run.is_talk else None}
-    return dict(jsonable_encoder(fields | {name: getattr(run, name) for name in (*story, *use)}))
+    return dict(by_their_clock(hearth, fields | {name: getattr(run, name) for name in (*story, *use)}))
 
 
 def _followed(hearth: Hearth, begun: Run | None) -> Response:
     async def told() -> AsyncIterator[Json]:
         while begun and (run := hearth.runs.get(begun.id)).state is State.RUNNING:
-            yield {"run": _described(run)}
+            yield {"run": _described(hearth, run)}
             with anyio.move_on_after(0.25):
                 await (hearth.runs.tasks.wait(run.id) if run.id in hearth.runs.tasks else anyio.sleep_forever())
-        yield {"run": begun and _described(run)}
+        yield {"run": begun and _described(hearth, run)}
 
     return lines(told())
 
@@ -71,7 +70,7 @@ async def remove_appointment(hearth: House, resident: Named, key: str) -> Json:
 
 @router.get("/runs")
 async def list_runs(hearth: House, resident: Named, limit: Limit = 20) -> list[Json]:
-    return [*map(_described, hearth.runs.of(resident, limit))]
+    return [_described(hearth, each) for each in hearth.runs.of(resident, limit)]
 
 
 @router.post("/session")
@@ -81,7 +80,7 @@ async def begin_session(hearth: House, resident: Named, new: NewSession) -> Resp
 
 @router.post("/answer")
 async def answer_proposal(hearth: House, resident: Named, number: int, approved: bool) -> Json:
-    return _described(hearth.calendar.answer_proposal(resident, number, approved, by_command(hearth)))
+    return _described(hearth, hearth.calendar.answer_proposal(resident, number, approved, by_command(hearth)))
 
 
 @router.post("/stop")

@@ -3,9 +3,11 @@
 import json
 from collections.abc import AsyncIterator
 from dataclasses import asdict
+from datetime import datetime
 from typing import Annotated, Any
 
 from fastapi import Query
+from fastapi.encoders import jsonable_encoder
 from pydantic import AfterValidator
 from starlette.responses import Response, StreamingResponse
 
@@ -21,6 +23,12 @@ Limit = Annotated[int, Query(ge=1), AfterValidator(lambda limit: min(limit, 10**
 
 def by_command(hearth: Hearth) -> str:
     return f"{steward_name(hearth)} (command line)"
+
+
+def by_their_clock(hearth: Hearth, value: object) -> Any:
+    """As JSON, with every time in the Steward's zone."""
+    zone = hearth.settings.current.steward.zone
+    return jsonable_encoder(value, custom_encoder={datetime: lambda time: time.astimezone(zone).isoformat()})
 
 
 def lines(objects: AsyncIterator[Json]) -> Response:

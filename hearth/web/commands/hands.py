@@ -4,23 +4,23 @@ from collections.abc import AsyncIterator
 
 import anyio
 from fastapi import APIRouter, Response
-from fastapi.encoders import jsonable_encoder
 
 from hearth.hands.run import HandsRun
 from hearth.house.settings import HandsSettings
-from hearth.web.commands.common import Json, Limit, by_command, followed, lines
+from hearth.root import Hearth
+from hearth.web.commands.common import Json, Limit, by_command, by_their_clock, followed, lines
 from hearth.web.context import House, Named, Text, steward_name
 
 router = APIRouter(prefix="/hands")
 
 
-def _described(run: HandsRun) -> Json:
+def _described(hearth: Hearth, run: HandsRun) -> Json:
     names = ("task", "by", "started", "ended", "ending", "outcome", "said", "remarks", "changes", "requests", "tokens")
-    return dict(jsonable_encoder({"number": run.id, **{name: getattr(run, name) for name in names}}))
+    return dict(by_their_clock(hearth, {"number": run.id, **{name: getattr(run, name) for name in names}}))
 
 
-def _with_steps(run: HandsRun) -> Json:
-    return _described(run) | {"steps": run.steps}
+def _with_steps(hearth: Hearth, run: HandsRun) -> Json:
+    return _described(hearth, run) | {"steps": run.steps}
 
 
 @router.post("")
@@ -38,19 +38,19 @@ async def start(hearth: House, resident: Named, task: Text) -> Response:
                 if is_new and number in hearth.hands.tasks:
                     shown.append(step)
                     yield {"step": step}
-        yield {"run": _with_steps(hearth.hands.get(resident, number))}
+        yield {"run": _with_steps(hearth, hearth.hands.get(resident, number))}
 
     return lines(told())
 
 
 @router.get("")
 async def list_runs(hearth: House, resident: Named, limit: Limit) -> list[Json]:
-    return [*map(_described, hearth.hands.runs(resident, limit))]
+    return [_described(hearth, each) for each in hearth.hands.runs(resident, limit)]
 
 
 @router.get("/run")
 async def show(hearth: House, resident: Named, number: int) -> Json:
-    return _with_steps(hearth.hands.get(resident, min(max(number, 0), 2**62)))
+    return _with_steps(hearth, hearth.hands.get(resident, min(max(number, 0), 2**62)))
 
 
 @router.post("/stop")

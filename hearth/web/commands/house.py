@@ -6,7 +6,7 @@ from fastapi import APIRouter, Request
 
 from hearth.access.keys import NewKey
 from hearth.access.steward import Preferences, preferences_of, set_preferences
-from hearth.web.commands.common import Json, by_command
+from hearth.web.commands.common import Json, by_command, by_their_clock
 from hearth.web.context import House
 
 router = APIRouter()
@@ -25,7 +25,7 @@ async def list_keys(hearth: House) -> list[Json]:
         {
             "label": key.label,
             "residents": key.resident_ids and [each.name for each in residents if key.reaches(each)],
-            "made": key.made,
+            "made": by_their_clock(hearth, key.made),
             "visitor": key.visitor,
             "grants": key.grants,
         }
@@ -51,7 +51,7 @@ async def reset_passphrase(hearth: House, request: Request) -> str:
 @router.get("/devices")
 async def list_devices(hearth: House) -> list[Json]:
     return [
-        {"id": each.id, "name": each.name, "phone": each.phone, "signed_in": each.signed_in}
+        {"id": each.id, "name": each.name, "phone": each.phone, "signed_in": by_their_clock(hearth, each.signed_in)}
         for each in hearth.door.devices()
     ]
 

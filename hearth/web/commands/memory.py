@@ -10,7 +10,7 @@ from starlette.responses import Response
 from hearth.house.versions import unified_diff, version_of
 from hearth.rooms.rules import room_path
 from hearth.rooms.stewarding import DOCUMENTS
-from hearth.web.commands.common import Json, Limit, by_command, followed
+from hearth.web.commands.common import Json, Limit, by_command, by_their_clock, followed
 from hearth.web.context import House, Named, Text
 from hearth.web.finding import found_as_json
 
@@ -35,7 +35,9 @@ async def put_document(hearth: House, request: Request, resident: Named, file: s
 @router.get("/memory/log")
 async def memory_log(hearth: House, resident: Named, limit: Limit) -> list[Json]:
     await hearth.upkeep.hand_edits.finish(resident.id)
-    return [asdict(commit) for commit in await hearth.roster.memory(resident).repository.log(limit)]
+    return [
+        by_their_clock(hearth, asdict(commit)) for commit in await hearth.roster.memory(resident).repository.log(limit)
+    ]
 
 
 @router.get("/memory/diff")

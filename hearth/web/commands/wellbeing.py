@@ -10,7 +10,7 @@ from hearth.house.settings import CapSettings
 from hearth.models.spending import Spent
 from hearth.residents.resident import Resident
 from hearth.tool_servers.servers import ServerRequest
-from hearth.web.commands.common import Json, Limit, by_command
+from hearth.web.commands.common import Json, Limit, by_command, by_their_clock
 from hearth.web.context import House, Named, Talk, Text
 from hearth.web.house_pages import Days
 from hearth.web.resident_pages import last_prompt
@@ -41,10 +41,8 @@ async def status(hearth: House) -> list[Json]:
     return [
         {
             "name": each.resident.name,
-            **{
-                name: getattr(each, name)
-                for name in ("state", "needs", "model", "last_talked", "fullness", "last_backup")
-            },
+            **{name: getattr(each, name) for name in ("state", "needs", "model", "fullness")},
+            **{name: by_their_clock(hearth, getattr(each, name)) for name in ("last_talked", "last_backup")},
             **{name: _spent(getattr(each, name), currency) for name in ("this_month", "in_all")},
         }
         for each in hearth.glances.of_everyone(await hearth.health.look())
@@ -130,8 +128,12 @@ async def trial(
 async def find_messages(hearth: House, resident: Named, which: Which) -> Json:
     if not (found := await hearth.forgetting.find(resident, which)):
         raise NotFound(f"{resident.name} has no such message.")
-    messages = [{name: getattr(each, name) for name in ("id", "time", "author", "speaker", "text")} for each in found]
-    return {"messages": messages, "may_remain": await hearth.forgetting.where_else(resident, found)}
+    messages = [
+        {name: getattr(each, name) for name in ("id", "author", "speaker", "text")}
+        | {"time": by_their_clock(hearth, each.time)}
+        for each in found
+    ]
+    return {"messages": messages, "may_remain": await hearth.forgetting.traces.of(resident, found)}
 
 
 @router.post("/forget")
