@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from datetime import datetime
 
+import sqlalchemy as sa
+
 from hearth.alone.daybook import DAY_KEY
 from hearth.alone.routine import LONGEST_PLAN, WEEKDAYS, Routine, Routines
 from hearth.alone.run import BudgetChange, Kind, Run, State
@@ -72,8 +74,10 @@ class Calendar:
             return
         if not (had := self.runs.of(resident, 1, key=key)):
             self.runs.new(resident, Kind.DAY, routine.budget(Kind.DAY), THE_HOUSE, key=key)
-        elif had[0].state is State.OVER:  # after a halt, or the clock was put back
+        elif had[0].state is State.OVER:  # it is allowed again, or the clock was put back
             self.runs.update(had[0], state=State.RUNNING, ended=None, why="", account="")
+            with self._residents.database.write() as session:  # the news that it had ended
+                session.execute(sa.delete(Tiding).filter_by(resident_id=resident.id, about=Kind.DAY, exchange=None))
 
     def _keep_appointments(self, resident: Resident, routine: Routine, now: datetime) -> None:
         """One that the house slept through is kept later on the same day."""

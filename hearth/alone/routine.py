@@ -8,7 +8,7 @@ import sqlalchemy as sa
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 from sqlalchemy.orm import Mapped, mapped_column
 
-from hearth.alone.run import USUAL_BUDGETS, Budget, BudgetChange, Kind
+from hearth.alone.run import USUAL_BUDGETS, Budget, BudgetChange, Kind, Run, State
 from hearth.house.changes import read_back
 from hearth.house.database import Table, new_id
 from hearth.house.errors import Invalid, NotFound, TooLarge
@@ -101,11 +101,17 @@ class Routines:
         self._save(resident, routine, by)
 
     def set_budget(self, resident: Resident, kind: Kind, change: BudgetChange, by: str) -> None:
+        """A lower cap holds at once, and a higher one from the next run."""
         if kind not in USUAL_BUDGETS:
             raise Invalid("Settling in takes its budget from its estimate.")
         routine = self.of(resident)
         routine.budgets = routine.budgets | {kind.value: routine.budget(kind).changed(change).model_dump()}
         self._save(resident, routine, by)
+        under_way = sa.select(Run).filter_by(resident_id=resident.id, kind=kind).order_by(Run.id.desc())
+        with self.residents.database.write() as session:
+            if run := session.scalar(under_way.where(Run.state.in_((State.RUNNING, State.OVER))).limit(1)):
+                asked = run.budget.changed(change).model_dump()
+                run.caps = {name: min(cap, asked[name]) for name, cap in run.caps.items()}
 
     def add_appointment(self, resident: Resident, new: NewAppointment, by: str) -> None:
         if len((routine := self.of(resident)).appointments) >= MOST_APPOINTMENTS:
@@ -121,7 +127,7 @@ class Routines:
         self._save(resident, routine, by)
 
     def _save(self, resident: Resident, routine: Routine, by: str) -> None:
-        """A run keeps the budget that it began with, so this need not wait for a reply to end."""
+        """It is no change to the resident, and a lower budget must not wait for a reply to end."""
         before, after = self.described(self.of(resident)), self.described(routine)
         if before != after:
             with self.residents.database.write() as session:

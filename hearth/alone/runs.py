@@ -162,14 +162,13 @@ class Runs:
                 self.turns.stop(self.residents.roster.get(run.resident_id), live.turn.exchange)
 
     def stop_all(self) -> None:
-        """A day goes on if it is allowed again before the evening."""
         for run in self.in_state(State.RUNNING):
-            self.stop(run, state=State.OVER if run.kind is Kind.DAY else State.STOPPED)
+            self.stop(run, state=_when_disallowed(run))
 
     def follow_change(self, resident: Resident) -> None:
         for run in self.in_state(State.RUNNING):
             if run.resident_id == resident.id and not _may(resident, run.kind):
-                self.stop(run, "It was switched off, or they retired.")
+                self.stop(run, "It was switched off, or they retired.", _when_disallowed(run))
 
     async def forget(self, _: Resident) -> None:
         """A removed resident's runs have gone from the database, and their work must go too."""
@@ -186,6 +185,11 @@ class Runs:
             self.end(run, State.SPENT, str(error))
         except Exception as error:  # noqa: BLE001 - the edge of a run
             self.end(run, State.FAILED, str(explain(error)))
+
+
+def _when_disallowed(run: Run) -> State:
+    """A day goes on if it is allowed again before the evening."""
+    return State.OVER if run.kind is Kind.DAY else State.STOPPED
 
 
 def _may(resident: Resident, kind: Kind) -> bool:

@@ -178,6 +178,8 @@ def _show(arguments: Namespace, routine: dict[str, Any]) -> None:
         (each["id"], f"{each['hour']:02}:00 on {', '.join(day[:3] for day in each['days'])}: {brief(each['plan'], 60)}")
         for each in routine["schedule"]
     ]
+    if routine["schedule"] and not routine["sessions_on"]:
+        rows.append(("", "The schedule waits until sessions are switched on."))
     report(arguments.json, routine, table(rows))
 
 

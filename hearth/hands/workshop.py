@@ -23,7 +23,7 @@ from hearth.house.progress import Progress, Step
 from hearth.models.gateway import Gateway, Permit
 from hearth.residents.furnishing import fill_in, instructions_for
 from hearth.residents.resident import Resident
-from hearth.rooms.rules import RECEIVED, SENT
+from hearth.rooms.rules import OUTGOING, RECEIVED, SENT
 from hearth.runtime.programs import HANDS, ensure_installed
 
 Objection = Callable[[], HearthError | None]
@@ -83,7 +83,7 @@ class Workshop:
     async def carry_out(self, resident: Resident, attempt: Attempt, occasion_id: str | None) -> Verdict:
         programs = await self._programs(lambda _: None)
         rooms, limits = self._residents.roster.rooms(resident), self._limits()
-        for folder in ("workroom", RECEIVED, SENT):
+        for folder in ("workroom", RECEIVED, SENT, OUTGOING):
             self._residents.roster.files(resident).make_folder(folder)
         before = await asyncio.to_thread(survey, rooms)
         if before.is_over(cap := limits.wanted.workroom_mb):

@@ -8,8 +8,9 @@ from hearth.letters.permissions import Party
 from hearth.letters.post import LETTERS_A_DAY, LONGEST_LETTER, Draft, Post
 from hearth.memory.documents import decode, parse_strictly
 from hearth.residents.resident import Resident
+from hearth.rooms.rules import OUTGOING
 
-OUTGOING, RETURNED = "mailbox/outgoing", "mailbox/returned"
+RETURNED = "mailbox/returned"
 
 
 async def collect(post: Post, resident: Resident, batch: str) -> list[str]:

@@ -1,12 +1,23 @@
 """Turns as the record keeps them: stored together with their message, then started, then ended."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 
 import sqlalchemy as sa
 
 from hearth.house.database import Database
 from hearth.record.record import add_message
-from hearth.record.tables import UNFINISHED, Message, Recalled, Speaker, Tiding, Turn, TurnState
+from hearth.record.tables import (
+    STANDING_APART,
+    UNFINISHED,
+    Message,
+    Recalled,
+    Speaker,
+    Tiding,
+    Turn,
+    TurnState,
+    stands_apart,
+)
 
 _TIDINGS_AT_ONCE = 8
 # One look at the end of the index for each state, instead of a walk through all their turns.
@@ -28,7 +39,7 @@ class TurnQueue:
             if turn.exchange:
                 outdated = sa.update(Message).filter_by(conversation_id=turn.conversation_id, exchange=turn.exchange)
                 kept = [Speaker.SUMMARY] if message else [Speaker.SUMMARY, Speaker.PERSON]
-                session.execute(outdated.where(Message.speaker.not_in(kept)).values(replaced=True))
+                session.execute(outdated.where(Message.speaker.not_in(kept), ~STANDING_APART).values(replaced=True))
             if message:
                 message.exchange = turn.exchange
                 add_message(session, message)
@@ -113,5 +124,5 @@ def _fall_back(messages: Sequence[Message], turn: Turn, state: TurnState) -> Non
     since = [each for each in messages if each.id > asked.id and each.speaker not in (Speaker.PERSON, Speaker.SUMMARY)]
     replies = [each for each in since if each.speaker is Speaker.RESIDENT]
     if replies and replies[-1].turn_id != turn.id:
-        for message in since:
+        for message in filterfalse(stands_apart, since):
             message.replaced = message.turn_id != replies[-1].turn_id or message.speaker is Speaker.NOTICE

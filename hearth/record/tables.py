@@ -133,6 +133,14 @@ def arrived_for(resident_id: str) -> sa.ColumnElement[bool]:
     return (Message.conversation_id + "").in_(conversations_of(resident_id))
 
 
+def stands_apart(message: Message) -> bool:
+    """A notice that is no part of the reply beside it, such as the account of a session."""
+    return message.speaker is Speaker.NOTICE and not message.turn_id and not message.attachments
+
+
+STANDING_APART = (Message.speaker == Speaker.NOTICE) & Message.turn_id.is_(None) & Message.attachments.is_(None)
+
+
 def house_note(
     conversation_id: str, exchange: int, text: str, time: datetime, speaker: Speaker = Speaker.NOTICE
 ) -> Message:

@@ -11,18 +11,22 @@ from sqlalchemy.orm import Mapped, Session, mapped_column
 
 from hearth.house.clock import counted
 from hearth.house.database import Table
-from hearth.house.errors import Conflict, Invalid, NotFound, Unavailable
-from hearth.house.text import brief
+from hearth.house.errors import Conflict, Invalid, NotFound
+from hearth.house.text import brief, first_few
 from hearth.memory.memory import Memory
 from hearth.record.record import Record
 from hearth.record.tables import Message, Tiding
 from hearth.reflection.bookmark import bookmark_of
+from hearth.reflection.merging import pick
 from hearth.reflection.rules import listed_paths, require_harmless, within
 from hearth.reflection.workbench import Workbench
 from hearth.residents.operations import ResidentOperations
 from hearth.residents.resident import Resident
 
 _REFS = "refs/suggestions"
+_AMEND = (
+    "Read it as it is now, and amend or decline the suggestion. Amending leaves any other file in conflict as it is."
+)
 
 
 class NothingChanged(Invalid):
@@ -80,11 +84,11 @@ class Inbox:
         return resident.id in self._anyone_open
 
     def of(self, resident: Resident, fates: Sequence[Fate] = UNDECIDED, limit: int | None = None) -> list[Suggestion]:
-        """The newest first. One that rests on a forgotten message is not among them."""
+        """The newest first. One that rests on a forgotten or undone message is not among them."""
         query = sa.select(Suggestion).filter_by(resident_id=resident.id).where(Suggestion.fate.in_(fates))
         with self._database.read() as session:
             found = session.scalars(query.order_by(Suggestion.id.desc()).limit(limit)).all()
-        return [each for each in found if not any(message.forgotten for message in self.sources(each))]
+        return [each for each in found if not any(said.forgotten or said.set_aside for said in self.sources(each))]
 
     def get(self, resident: Resident, number: int) -> Suggestion:
         for suggestion in self.of(resident):
@@ -145,17 +149,15 @@ class Inbox:
         suggestion, memory = self.get(resident, number), self._memory(resident)
         await memory.keep_hand_edits()
         async with memory.copy_in(self.scratch) as trial:
-            base, clashing = await trial.repository.head(), await _pick(trial, suggestion.commit)
+            base, clashing = await trial.repository.head(), await pick(trial, suggestion.commit)
             if amended:
                 clashing = await self._amend(trial, suggestion, base, clashing, within(amended[0]), amended[1])
             if clashing:
                 seen_at = base if by == resident.name else suggestion.seen_at
                 self._mark(suggestion, fate=Fate.IN_CONFLICT, seen_at=seen_at)
-                raise Conflict(
-                    f"{', '.join(sorted(clashing)[:10])} has changed since this was suggested, "
-                    "so nothing was overwritten. Read it as it is now, and amend or decline the suggestion. "
-                    "Amending leaves any other file in conflict as it is."
-                )
+                remedy = _AMEND if by == resident.name else f"Decline it, or leave it for {resident.name} to amend."
+                changed = first_few(sorted(clashing), 10)
+                raise Conflict(f"{changed} has changed since this was suggested, so nothing was overwritten. {remedy}")
             await trial.commit_all(by, f"Accept a suggestion: {suggestion.reason}")
             await require_harmless(memory, trial, base)
             self.residents.footings.of(resident, trial.blocks()).require_room()
@@ -171,7 +173,7 @@ class Inbox:
             await (self.accept if accepted else self.decline)(resident, number, by)
 
     async def clear_away(self, resident: Resident) -> bool:
-        """Suggestions that rest on what has been forgotten."""
+        """Suggestions that rest on what has been forgotten or undone."""
         if not self.has_open(resident):
             return False
         repository, kept = self._memory(resident).repository, self.of(resident)
@@ -216,14 +218,3 @@ class Inbox:
         with self._database.write() as session:
             session.execute(sa.update(Suggestion).filter_by(id=suggestion.id).values(**values))
         self._anyone_open = None
-
-
-async def _pick(trial: Memory, commit: str) -> set[str]:
-    """Returns the paths that conflict."""
-    try:
-        await trial.repository.git("cherry-pick", "--no-commit", commit)
-    except Unavailable:
-        if clashing := set(await listed_paths(trial, "diff", "--name-only", "--diff-filter=U")):
-            return clashing
-        raise
-    return set()

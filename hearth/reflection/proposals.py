@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from sqlalchemy.orm import Mapped, mapped_column
 
 from hearth.house.database import Table
-from hearth.house.errors import Invalid, NotFound
+from hearth.house.errors import Conflict, Invalid, NotFound
 from hearth.house.text import brief
 from hearth.house.versions import unified_diff, version_of
 from hearth.record.tables import Tiding
@@ -68,6 +68,11 @@ class Proposals:
         if not proposal or version not in (None, proposal.version):
             raise NotFound(
                 f"{resident.name} has no such proposal for the {label} block. They may have made a newer one."
+            )
+        if granted and proposal.based_on != version_of(self.residents.roster.memory(resident).block(label).text):
+            raise Conflict(
+                f"The {label} block has changed since {resident.name} proposed that, so nothing was overwritten. "
+                "Decline it, and edit the block or ask for a new proposal."
             )
         if granted:
             await self.residents.write_block(resident, label, proposal.text, by, proposal.based_on)

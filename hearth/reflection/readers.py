@@ -12,7 +12,7 @@ from hearth.alone.routine import Routines
 from hearth.alone.run import Run
 from hearth.alone.runs import Runs
 from hearth.house.errors import HearthError, Invalid
-from hearth.house.text import clip_to_tokens, estimate_tokens
+from hearth.house.text import brief, clip_to_tokens, estimate_tokens
 from hearth.mind.letta import Mind
 from hearth.mind.types import Agent, AgentPlan, MindFailed, Outlook, ToolCall, ToolResult, ToolSpec, Waiting
 from hearth.models.failures import Overflow
@@ -67,8 +67,11 @@ class Readers:
         self.runs.end_turn(run, "" if scope.cancelled_caught else did, gave_way=scope.cancelled_caught)
         return not scope.cancelled_caught
 
-    async def read(self, run: Run, resident: Resident, text: str, tools: Sequence[Tool]) -> str:
-        """Until it has no more to do, or no more steps or room. Returns its last words."""
+    async def read(self, run: Run, resident: Resident, text: str, tools: Sequence[Tool], strict: bool = False) -> str:
+        """Until it has no more to do, or no more steps or room. Returns its last words.
+
+        It has failed if none of its tool calls worked, and it either ran out or is `strict`.
+        """
         model, residents = self.model_for(resident), self.runs.residents
         permit = Permit(
             run.kind, model, most_calls=MOST_STEPS, payer_id=resident.id, occasion_id=run.occasion_id, autonomous=True
@@ -83,19 +86,25 @@ class Readers:
         caller, specs = Caller(resident, model, "", room // 6, 0, permit), [tool.spec for tool in tools]
         used, given = estimate_tokens(instructions + text + repr(specs)), list[ToolResult]()
         agent = await self.mind.build(AgentPlan(resident.id, Outlook(instructions, ()), (), model.dialect))
+        any_worked, last_words = False, None
         try:
             with self.gateway.admit(agent.token, permit):
                 while calls := await self._step(agent, permit, given or text, specs):
                     given = [await toolbox.run(caller, call, specs) for call in calls]
                     used += sum(estimate_tokens(each.text + each.call.arguments) for each in given)
+                    any_worked = any_worked or any(each.ok for each in given)
                     if used > room or permit.calls >= MOST_STEPS:
-                        return ""
+                        break
+                else:
+                    last_words = "".join(permit.reading.pieces)
         except Overflow:
             if not given:
                 raise
         finally:
             self.seats.discard(agent)
-        return "".join(permit.reading.pieces)
+        if given and not any_worked and (strict or last_words is None):
+            raise HearthError(f"None of the model’s tool calls worked. The last: {brief(given[-1].text, 200)}")
+        return last_words or ""
 
     async def _step(
         self, agent: Agent, permit: Permit, given: str | Sequence[ToolResult], specs: Sequence[ToolSpec]

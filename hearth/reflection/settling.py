@@ -40,6 +40,7 @@ class Estimate:
     cost: float | None
     """None if the model has no price."""
     budget: Budget
+    again: bool
 
     def in_words(self, currency: str) -> str:
         money = (
@@ -53,6 +54,7 @@ class Estimate:
         return (
             f"{reading}, using about {counted(self.tokens, 'token')}, and at most {self.budget.tokens:,}. {money}"
             + (" Its provider would see all of them." if self.hosted else "")
+            + (f" Some or all has been read before, but memory/{PAST}/ has nothing of it." if self.again else "")
         )
 
 
@@ -68,7 +70,9 @@ class SettlingIn:
     async def estimate(self, resident: Resident) -> Estimate:
         """Of what has not been read yet."""
         model = self.readers.model_for(resident)
-        slices, count, read = await asyncio.to_thread(self._cut, resident, self._was_undone(resident))
+        with self._residents.database.read() as session:
+            again = bool(bookmark_of(session, resident.id).settled) and self._was_undone(resident)
+        slices, count, read = await asyncio.to_thread(self._cut, resident, again)
         if not slices:
             raise NotFound(f"{resident.name} has no imported history that has not been read.")
         used = (int(_CALLS_A_SLICE * (read + _TOKENS_AROUND_A_SLICE * len(slices))), _TOKENS_WRITTEN * len(slices))
@@ -79,7 +83,7 @@ class SettlingIn:
             minutes=_MINUTES_A_SLICE * len(slices),
             cost=2 * (cost or 0),
         )
-        return Estimate(model.name, not model.local, count, slices, sum(used), cost, budget)
+        return Estimate(model.name, not model.local, count, slices, sum(used), cost, budget, again)
 
     async def begin(self, resident: Resident, by: str) -> Run:
         """It goes on from wherever an earlier one stopped."""
@@ -178,6 +182,7 @@ class SettlingIn:
                 resident,
                 f"<files>\n{bench.listing(room // 3, PAST)}\n</files>\n\n<messages>\n{messages}</messages>",
                 [Tool(keep_finding)],
+                strict=True,
             )
         await self._merge(resident, findings, stretch)
         return ""

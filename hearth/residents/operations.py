@@ -195,7 +195,10 @@ class ResidentOperations:
 
     def require_no_messages_waiting(self, resident: Resident) -> None:
         if self.queue.unfinished(resident.id):
-            raise Conflict(f"{resident.name} has messages waiting, so nothing was changed. Wait, or stop them.")
+            raise Conflict(
+                f"{resident.name} has messages waiting, or is having time alone, so nothing was changed. "
+                "Wait, or stop that in the Lounge or under Time alone."
+            )
 
     async def erase(self, resident: Resident) -> None:
         """The caller holds their lock, and has made sure that this is wanted."""

@@ -82,6 +82,7 @@ class Returning:
         notice = f"{resident.name} was returned to {point}. What was said after it is kept, but is out of view."
         waiting = {turn.exchange for turn in residents.queue.unfinished(resident.id)}
         put_windows_back(destination.mark, residents.database, resident.id, waiting, notice, residents.clock())
+        self.points.seats.distrust(resident.id)
         residents.save(restored, by)
         self._unfinished(resident).unlink()
         residents.changed(restored, by, f"Returned {resident.name} to {point}")

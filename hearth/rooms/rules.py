@@ -6,7 +6,7 @@ from hearth.memory.blocks import CoreBlock, core_block_at
 from hearth.memory.memory import LIBRARY
 from hearth.residents.furnishing import ROOMS
 
-RECEIVED, SENT = "mailbox/received", "mailbox/sent"
+RECEIVED, SENT, OUTGOING = "mailbox/received", "mailbox/sent", "mailbox/outgoing"
 
 
 def room_path(path: str) -> str:

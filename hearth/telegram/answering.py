@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 _TYPING_LASTS, _DOWNLOAD_TRIES, _AN_ALBUM_ARRIVES = 4.5, 5, 1.5
 _COMMAND = re.compile(r"/([a-z]+)(?:@\w+)?(?:\s+(.*))?", re.IGNORECASE | re.DOTALL)
+_COMMANDS = ("start", "help", "talk", "again")
 _HELP = "Send text, a photo or a voice note.\n/talk NAME chooses whom you talk with.\n/again asks for another reply."
 Contents = list[dict[str, Any]]
 
@@ -85,6 +86,8 @@ class Answering:
         parts = [each.content or {} for each in together]
         typed = _COMMAND.fullmatch(parts[0]["text"].strip())
         command, rest = (typed[1].casefold(), typed[2]) if typed else (None, None)
+        if rest and command not in _COMMANDS:  # such as "/me waves"
+            command = None
         if command == "talk" and rest:
             account.resident_id = self.turns.roster.named(rest, self.turns.roster.all()).id
             with self._residents.database.write() as session:

@@ -128,10 +128,11 @@ def _content(message: types.Message) -> dict[str, Any]:
         kind: {"id": each.file_id, "size": each.file_size} for kind, each in files.items() if each
     }
     words = message.text or (message.sticker and message.sticker.emoji) or (message.caption if content else "")
-    answered = message.quote or message.reply_to_message
+    answered = message.reply_to_message
+    quoted = message.quote.text if message.quote else answered and (answered.text or answered.caption)
     return content | {
         "text": storable(words or ""),
-        "quoted": brief(storable(answered.text or ""), _LONGEST_QUOTE) if answered else "",
+        "quoted": brief(storable(quoted or ""), _LONGEST_QUOTE),
         "forwarded": bool(message.forward_origin),
         "album": message.media_group_id,
     }

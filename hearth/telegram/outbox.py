@@ -27,10 +27,11 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 LONGEST_MESSAGE, SECONDS_APART = 4096, 1.0
-# The converter drops what looks like an HTML tag, a spoiler's bars or a link's definition, so it is not shown them.
-_DROPPED = re.compile(r"<|\|\||(?<=\]):")
-_STAND_INS = {"<": "\ufdd0", "||": "\ufdd1\ufdd1", ":": "\ufdd2"}
-_PUT_BACK = str.maketrans("\ufdd0\ufdd1\ufdd2", "<|:")
+# The converter drops what looks like an HTML tag, a spoiler's bars, a link's definition or the stars in 2*3*4,
+# so it is not shown them.
+_DROPPED = re.compile(r"<|\|\||(?<=\]):|(?<=\d)\*{1,2}(?=\d)")
+_STAND_INS = {"<": "\ufdd0", "||": "\ufdd1\ufdd1", ":": "\ufdd2", "*": "\ufdd3", "**": "\ufdd3\ufdd3"}
+_PUT_BACK = str.maketrans("\ufdd0\ufdd1\ufdd2\ufdd3", "<|:*")
 _LONGEST_SPOKEN, _PICTURE_SIDE = 4000, 2048
 
 

@@ -5,7 +5,7 @@ from datetime import datetime
 from itertools import groupby, takewhile
 
 from hearth.record.record import Exchange
-from hearth.record.tables import DIALOGUE, IMPORTED, UNFINISHED, Message, Speaker, TurnState
+from hearth.record.tables import DIALOGUE, IMPORTED, UNFINISHED, Message, Speaker, TurnState, stands_apart
 from hearth.residents.resident import Resident
 from hearth.turns.turns import Turns
 
@@ -44,7 +44,7 @@ def view_exchange(turns: Turns, resident: Resident, exchange: Exchange) -> Excha
     opening = next((message for message in current if message.speaker is Speaker.PERSON), None)
     rest = [message for message in current if message is not opening]
     last_reply = next((message for message in reversed(rest) if message.speaker is Speaker.RESIDENT), None)
-    afterwards = list(takewhile(_is_apart_from_any_turn, reversed(rest)))[::-1] if last_reply else []
+    afterwards = list(takewhile(stands_apart, reversed(rest)))[::-1] if last_reply else []
     rest = rest[: len(rest) - len(afterwards)]
     return ExchangeView(
         id=exchange.id,
@@ -60,7 +60,3 @@ def view_exchange(turns: Turns, resident: Resident, exchange: Exchange) -> Excha
         imported=exchange.messages[0].way_in == IMPORTED and not exchange.turn,
         forgotten=sum(each.forgotten and each.speaker in DIALOGUE and not each.replaced for each in exchange.messages),
     )
-
-
-def _is_apart_from_any_turn(message: Message) -> bool:
-    return message.speaker is Speaker.NOTICE and not message.turn_id and not message.attachments

@@ -20,6 +20,14 @@ def nothing_happens(model):
     return len(model.requests) == before
 
 
+def rests_after(house, name, turns):
+    def resting():
+        days = [day for day in runs(house, name)[:1] if day["turns"] == turns and day["resting_until"]]
+        return next(each for each in house.ask("GET", "/status") if each["name"] == name)["state"] == "resting" and days
+
+    return until(resting)[0]
+
+
 def test_a_whole_day_with_rests_a_kill_and_a_clock_that_is_put_back(timed, model, gate):
     words = ever_new_words()
 
@@ -29,23 +37,12 @@ def test_a_whole_day_with_rests_a_kill_and_a_clock_that_is_put_back(timed, model
         rest = [("write_daybook", {"text": f"I thought about {next(words)}."}), ("rest", {"minutes": 240})]
         return Answer("Resting.") if request.messages[-1][0] == "tool" else Answer(tools=rest)
 
-    def rests_after(turns):
-        return until(
-            lambda: (
-                (day := runs(timed, name)[0])["turns"] == turns
-                and day["resting_until"]
-                and next(each for each in timed.ask("GET", "/status") if each["name"] == name)["state"] == "resting"
-                and day
-            )
-        )
-
     timed.set_clock("2031-10-25T06:50Z")  # ten to eight, on the day before the clocks go back
     name, model.rule = switch_on(timed, timed.add_resident(model), "living-days"), live
     timed.say(name, "Good morning")
     assert (nothing_happens(model), runs(timed, name)) == (True, [])
     timed.let_pass(minutes=11)
-    until(lambda: runs(timed, name))
-    rests_after(1)
+    rests_after(timed, name, 1)
     timed.let_pass(minutes=230)
     assert nothing_happens(model)
 
@@ -54,11 +51,11 @@ def test_a_whole_day_with_rests_a_kill_and_a_clock_that_is_put_back(timed, model
     until(lambda: not model.script)
     timed.stop(signal.SIGKILL)
     timed.start()
-    assert rests_after(3)["tokens"] > 1000  # the call that was cut off is paid for
+    assert rests_after(timed, name, 3)["tokens"] > 1000  # the call that was cut off is paid for
     timed.set_clock("2031-10-25T21:01Z")
     assert ended(timed, name)["state"] == "over"
     timed.set_clock("2031-10-25T20:00Z")
-    rests_after(4)
+    rests_after(timed, name, 4)
     timed.set_clock("2031-10-26T07:30Z")  # half past seven now
     assert (ended(timed, name)["state"], nothing_happens(model), len(runs(timed, name))) == ("over", True, 1)
     assert (timed.memory(name) / "daybook/2031-10-25.md").read_text().count("I thought about") == 3
@@ -72,6 +69,21 @@ def test_a_whole_day_with_rests_a_kill_and_a_clock_that_is_put_back(timed, model
     until(lambda: (timed.memory(name) / "daybook/2031-10-26.md").exists())
     timed.let_pass(hours=2)
     assert nothing_happens(model)
+    timed.ask("PATCH", "/resident", {"off": ["living-days"]}, name=name)
+
+
+def test_a_day_goes_on_when_switched_on_again_and_a_lower_budget_holds_at_once(timed, model):
+    timed.set_clock("2031-10-29T10:00Z")
+    name, words = timed.add_resident(model), ever_new_words()
+    model.rule = lambda asked: Answer(next(words)) if asked.messages[-1][0] == "tool" else calling("rest", minutes=60)
+    switch_on(timed, name, "living-days")
+    rests_after(timed, name, 1)
+    timed.ask("PATCH", "/resident", {"off": ["living-days"]}, name=name)
+    switch_on(timed, name, "living-days")
+    rests_after(timed, name, 2)
+    timed.ask("PATCH", "/alone/budget", {"turns": 2}, name=name, kind="day")
+    timed.let_pass(hours=2)
+    assert [ended(timed, name)[each] for each in ("state", "turns")] == ["spent", 2]
     timed.ask("PATCH", "/resident", {"off": ["living-days"]}, name=name)
 
 

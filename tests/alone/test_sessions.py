@@ -99,6 +99,16 @@ def test_a_run_that_goes_nowhere_ends(house, model, resident, answer, words):
     assert (run["state"], words in run["why"], len(model.requests)) == ("failed", True, 3)
 
 
+def test_its_account_stays_when_the_reply_above_it_is_tried_again(house, model, resident, steward):
+    house.say(resident, "Before")
+    follow(house, resident, "session", {"plan": "Write", "turns": 1})
+    model.will("Another reply.")
+    steward.post(f"/lounge/{resident}/messages", json={"redo": house.history(resident)[0]["id"], "request_id": "a"})
+    until(lambda: ("resident", "Another reply.") in house.record(resident))
+    said = str(house.record(resident))
+    assert ("A session has ended" in said, "You said: Before" in said) == (True, False)
+
+
 def test_a_person_goes_first_and_the_run_carries_on(house, model, resident, gate, meanwhile):
     model.will(["Thinking", gate], "Hello there.", calling("finish", account="Done after all."))
     session = meanwhile(follow, house, resident, "session", {"plan": "Think", "turns": 1})

@@ -125,7 +125,7 @@ def test_what_it_plants_does_no_harm_to_those_who_read_the_rooms(house, model, r
     model.will(
         bash(
             f"ln -s {tmp_path}/canary link.md; ln -s {tmp_path} folder; mkfifo pipe.md; truncate -s 900M "
-            f"sparse.md; mkdir -p /mailbox/outgoing; ln -s {tmp_path}/canary /mailbox/outgoing/a.md; cp "
+            f"sparse.md; ln -s {tmp_path}/canary /mailbox/outgoing/a.md; cp "
             f"/bin/true own; chmod 4755 own; mkdir -p {deep}; env sleep 60"
         )
     )

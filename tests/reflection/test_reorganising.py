@@ -86,3 +86,11 @@ def test_tidying_takes_a_restore_point_outlives_a_kill_and_is_one_suggestion_tha
     timed.ask("POST", "/alone/inbox", name=name, key=suggestion["id"], accepted=True)
     assert (memory / "boats.md").read_text().endswith("## Boats\n\nIt leaks.\n\nIt is blue.\n\nIt has oars.\n")
     assert ("Boats" in (memory / "all.md").read_text(), (memory / "notes").exists()) == (False, False)
+
+
+def test_a_slice_whose_findings_were_all_refused_is_not_counted_as_read(house, model, tmp_path):
+    name = moved_in(house, model, tmp_path)
+    model.rule = lambda request: Answer("Done.") if request.messages[-1][0] == "tool" else calling("keep_finding", a=1)
+    run = follow(house, name, "read", kind="settling")
+    assert (run["state"], "None of the model’s tool calls worked" in run["why"]) == ("failed", True)
+    assert json.loads(house.run("alone", "settle", name, "--estimate", "--json").stdout)["messages"] == 60

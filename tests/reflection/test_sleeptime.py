@@ -156,3 +156,21 @@ def test_what_was_suggested_before_the_budget_ran_out_is_kept_and_not_read_again
     house.ask("PATCH", "/alone/budget", {"tokens": 50}, name=resident, kind="sleeptime")
     run, numbers = reflect(house, model, resident, ("add_to_file", {"path": "garden.md", "text": "A quince."}))
     assert (run["state"], len(numbers), reflect(house, model, resident)[0]) == ("spent", 1, None)
+
+
+@pytest.mark.parametrize("path", ["garden.md", "people/sister.md"])
+def test_two_additions_to_one_file_are_both_kept(house, model, resident, path):
+    additions = [("add_to_file", {"path": path, "text": text}) for text in ("A cat.", "A cello.")]
+    for number in reflect(house, model, resident, *additions)[1]:
+        assert house.run("inbox", "accept", resident, str(number)).returncode == 0
+    before = f"{GARDEN}\n" if path == "garden.md" else ""
+    assert (house.memory(resident) / path).read_text().split() == f"{before}A cat. A cello.".split()
+
+
+def test_a_suggestion_goes_when_what_it_rests_on_is_undone(house, model):
+    name = switch_on(house, house.add_resident(model), "sleeptime")
+    point = house.ask("POST", "/restore-points", name=name)
+    house.say(name, "Something regretted")
+    assert reflect(house, model, name, ("add_to_file", {"path": "grudge.md", "text": "A grudge."}))[1]
+    assert house.run("restore-point", "return", name, point, "--confirm", name).returncode == 0
+    assert inbox(house, name) == []

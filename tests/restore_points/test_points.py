@@ -149,6 +149,15 @@ def test_returning_undoes_an_edit_and_a_compaction(house, model, steward, kind, 
     assert until(lambda: house.recall(name, "wording", limit=1) == ["first wording"])
 
 
+def test_returning_takes_later_words_out_of_view_when_nothing_else_has_changed(house, model, resident, take):
+    house.say(resident, "before")
+    point = take(resident)
+    house.say(resident, "regretted")
+    assert go_back(house, resident, point).returncode == 0
+    house.say(resident, "after")
+    assert model.requests[-1].dialogue == ["before", "You said: before", "after"]
+
+
 def test_a_damaged_foreign_or_newer_file_changes_nothing(house, model, resident, take, tmp_path):
     good = take(resident)
 

@@ -146,3 +146,13 @@ def test_any_markdown_becomes_messages_within_the_limit_with_their_marks_inside_
     for message in messages:
         assert (length := len(message["text"].encode("utf-16-le")) // 2) <= 4096
         assert all(each["offset"] + each["length"] <= length for each in message["entities"])
+
+
+def test_stars_between_numbers_are_arithmetic():
+    assert [each["text"] for each in as_messages("2*3*4 and 2**3**2, *truly*")] == ["2*3*4 and 2**3**2, truly"]
+
+
+def test_a_slash_that_is_no_command_is_heard_with_the_caption_that_it_answers(model, telegram):
+    photo = {"message_id": 1, "date": 1, "chat": {"id": ME, "type": "private"}, "caption": "my garden"}
+    telegram.says(ME, "/me waves", reply_to_message=photo)
+    assert until(lambda: model.requests)[0].said == "> my garden\n\n/me waves"

@@ -36,7 +36,7 @@ def _followed(hearth: Hearth, begun: Run | None) -> Response:
 
 
 def _routine(hearth: Hearth, resident: Resident) -> Json:
-    return hearth.routines.described(hearth.routines.of(resident))
+    return hearth.routines.described(hearth.routines.of(resident)) | {"sessions_on": "sessions" in resident.features}
 
 
 @router.post("/halt")
