@@ -75,7 +75,8 @@ class Calendar:
         if not (had := self.runs.of(resident, 1, key=key)):
             self.runs.new(resident, Kind.DAY, routine.budget(Kind.DAY), THE_HOUSE, key=key)
         elif had[0].state is State.OVER:  # it is allowed again, or the clock was put back
-            self.runs.update(had[0], state=State.RUNNING, ended=None, why="", account="")
+            caps = {name: min(cap, had[0].caps[name]) for name, cap in routine.budget(Kind.DAY)}
+            self.runs.update(had[0], state=State.RUNNING, ended=None, why="", account="", caps=caps)
             with self._residents.database.write() as session:  # the news that it had ended
                 session.execute(sa.delete(Tiding).filter_by(resident_id=resident.id, about=Kind.DAY, exchange=None))
 

@@ -105,13 +105,15 @@ class Routines:
         if kind not in USUAL_BUDGETS:
             raise Invalid("Settling in takes its budget from its estimate.")
         routine = self.of(resident)
-        routine.budgets = routine.budgets | {kind.value: routine.budget(kind).changed(change).model_dump()}
+        before, after = routine.budget(kind).model_dump(), routine.budget(kind).changed(change).model_dump()
+        routine.budgets = routine.budgets | {kind.value: after}
         self._save(resident, routine, by)
-        under_way = sa.select(Run).filter_by(resident_id=resident.id, kind=kind).order_by(Run.id.desc())
+        under_way = sa.select(Run).filter_by(resident_id=resident.id, kind=kind, state=State.RUNNING)
         with self.residents.database.write() as session:
-            if run := session.scalar(under_way.where(Run.state.in_((State.RUNNING, State.OVER))).limit(1)):
-                asked = run.budget.changed(change).model_dump()
-                run.caps = {name: min(cap, asked[name]) for name, cap in run.caps.items()}
+            for run in session.scalars(under_way):
+                run.caps = run.caps | {
+                    name: min(cap, run.caps[name]) for name, cap in after.items() if cap < before[name]
+                }
 
     def add_appointment(self, resident: Resident, new: NewAppointment, by: str) -> None:
         if len((routine := self.of(resident)).appointments) >= MOST_APPOINTMENTS:

@@ -72,6 +72,8 @@ class Chat:
     gpt: str = ""
     keepsakes: list[Keepsake] = field(default_factory=list)
     repeats_another: bool = False
+    shared: list[str] = field(default_factory=list)
+    """The ids of the messages that it repeats, which are not in `said`."""
     known_as: str | None = None
     """For a file that people write: whatever names the conversation within it. Its times may be only days."""
     dated: bool = True

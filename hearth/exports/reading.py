@@ -64,7 +64,9 @@ class Reading:
         self._bytes = sum(member.size for member in members)
         for path, group in found.items():
             yield from self._read_path(path, group)
-        yield from self._read_branches()
+        # Last and oldest first, so that the opening which they repeat stays with the chat that began it.
+        for chat in sorted(self._branches, key=lambda chat: chat.time or 0):
+            yield from self._if_new(chat)
         missing = sum(not self._has_picture(each) for each in self.pictures)
         self.source.skip("Pictures", "The export mentions them, but does not hold them.", missing)
         self._require_something(bool(members))
@@ -179,20 +181,12 @@ class Reading:
                 else:
                     yield from self._if_new(each)
 
-    def _read_branches(self) -> Iterator[Chat]:
-        """Last and oldest first, so that the opening which they repeat stays with the chat that began it."""
-        originals: dict[str, str] = {}
-        for chat in sorted(self._branches, key=lambda chat: chat.time or 0):
-            for said in chat.said:
-                if said.copied_from:  # which may itself hold only a copy
-                    said.id = originals.get(said.id, said.id)
-                    originals[f"{chat.id}:{said.id.rpartition(':')[2]}"] = said.id
-            yield from self._if_new(chat)
-
     def _if_new(self, chat: Chat) -> Iterator[Chat]:
         new = [said for said in chat.said if hash(said.id) not in self._messages]
         self.source.skip_messages("They were in the export twice, and are taken once.", len(chat.said) - len(new))
         if new:
+            if chat.repeats_another:
+                chat.shared = [said.id for said in chat.said if hash(said.id) in self._messages]
             chat.said, chat.keepsakes = new, list(self._kept(chat.keepsakes))
             self._messages.update([hash(said.id) for said in new])
             self._sides.update([said.by_person for said in new])

@@ -165,7 +165,7 @@ class Studio:
             words, attachments = f"Made with {commission.maker}.", [outcome]
             told = f"{whose} is ready, and has been shown: {outcome}"
         else:
-            words, attachments = f"The picture was not made. {outcome}", None
+            words, attachments = f"The picture was not made. {outcome}", []
             told = f"{whose} was not made. {brief(str(outcome), 500)}"
         note = house_note(commission.conversation_id, commission.exchange, words, self._residents.clock())
         note.attachments = attachments

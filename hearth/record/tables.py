@@ -134,8 +134,8 @@ def arrived_for(resident_id: str) -> sa.ColumnElement[bool]:
 
 
 def stands_apart(message: Message) -> bool:
-    """A notice that is no part of the reply beside it, such as the account of a session."""
-    return message.speaker is Speaker.NOTICE and not message.turn_id and not message.attachments
+    """A notice that is no part of the reply beside it, such as the account of a session. A picture's is a part."""
+    return message.speaker is Speaker.NOTICE and not message.turn_id and message.attachments is None
 
 
 STANDING_APART = (Message.speaker == Speaker.NOTICE) & Message.turn_id.is_(None) & Message.attachments.is_(None)

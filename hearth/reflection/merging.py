@@ -23,15 +23,21 @@ async def pick(trial: Memory, commit: str) -> set[str]:
 async def _join_additions(trial: Memory, path: str) -> bool:
     """To git it is a conflict when both sides have only added to the end of a file, though nothing is at stake."""
     base, ours, theirs = [await _version(trial, path, side) for side in (_BASE, _OURS, _THEIRS)]
-    if not ours or not theirs or (base and base.fields != theirs.fields):
+    if not ours or not theirs or "\ufffd" in ours.text:  # git's output is decoded loosely
         return False
-    shared = f"{base.text}\n".lstrip() if base else ""
-    if not (f"{ours.text}\n".startswith(shared) and f"{theirs.text}\n".startswith(shared)):
+    shared, fields = (base.text, base.fields) if base else ("", {})
+    only_added = not shared or all(f"{each.text}\n".startswith(f"{shared}\n") for each in (ours, theirs))
+    if not only_added or (theirs.fields != fields and _undescribed(theirs) != _undescribed(ours)):
         return False
+    addition = theirs.text.removeprefix(shared) if shared else f"\n\n{theirs.text}"
     await trial.repository.git("checkout", "--quiet", "--ours", "--", path)
-    Workbench(trial).add(path, theirs.text[len(shared) :], theirs.description)
+    Workbench(trial).put(path, Document(ours.fields, (ours.text + addition).strip("\n")))
     await trial.repository.git("update-index", "--", path)
     return True
+
+
+def _undescribed(document: Document) -> dict[str, object]:
+    return {name: value for name, value in document.fields.items() if name != "description"}
 
 
 async def _version(trial: Memory, path: str, side: int) -> Document | None:

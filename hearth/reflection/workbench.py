@@ -109,7 +109,7 @@ class Workbench:
         if start < 0 or end < 0 or within(to) == path:
             raise Invalid("Give words that stand in the file, in that order, and another file to move them to.")
         self.add(within(to), document.text[start:end], description)
-        self._put(path, Document(document.fields, document.text[:start] + document.text[end:]))
+        self.put(path, Document(document.fields, document.text[:start] + document.text[end:]))
         return "Moved."
 
     def write(self, path: str, text: str) -> None:
@@ -128,9 +128,9 @@ class Workbench:
         fresh = {" ".join(each.split()): each for each in text.strip().split("\n\n") if each.strip()}
         fields = ({"description": " ".join(description.split())} if description.strip() else {}) | document.fields
         paragraphs = [document.text, *(each for key, each in fresh.items() if key not in held)]
-        self._put(path, Document(fields, "\n\n".join(paragraphs).strip()))
+        self.put(path, Document(fields, "\n\n".join(paragraphs).strip()))
 
-    def _put(self, path: str, document: Document) -> None:
+    def put(self, path: str, document: Document) -> None:
         self.write(path, document.as_file() if document.fields else f"{document.text}\n")
 
     def _text(self, path: str) -> str:

@@ -107,7 +107,9 @@ class Staged:
             if how == "only":
                 database.execute("UPDATE chats SET chosen = 0")
             query = "UPDATE chats SET chosen = ? WHERE number IN (SELECT value FROM json_each(?))"
-            return database.execute(query, (how != "without", json.dumps(matching))).rowcount
+            database.execute(query, (how != "without", json.dumps(matching)))
+            _hand_over_openings(database)
+        return len(matching)
 
     def keepsakes(self, kinds: Sequence[Kind] = tuple(Kind), only_chosen: bool = True) -> Iterator[Row]:
         """The newest first."""
@@ -136,6 +138,7 @@ class Staged:
                     f"UPDATE {table} SET chosen = 0 WHERE {column} IN (SELECT value FROM json_each(?))",
                     (json.dumps(ids),),
                 )
+            _hand_over_openings(database)
 
     def recent(self, most: int, tokens: int, chat_id: str = "") -> list[Row]:
         """The newest whole exchanges that fit, oldest first."""
@@ -186,3 +189,13 @@ class Staged:
             database.row_factory = Row
             database.create_function("fold", 1, str.casefold, deterministic=True)
             yield database
+
+
+def _hand_over_openings(database: sqlite3.Connection) -> None:
+    """A message that a chat shares with its branches goes with the oldest of them that is chosen."""
+    moves = """SELECT message, messages.chat, min(holders.chat) FROM holders
+        JOIN chats ON chats.number = holders.chat JOIN messages ON messages.number = message
+        WHERE chosen GROUP BY message HAVING messages.chat != min(holders.chat)"""
+    for message, former, chat in database.execute(moves).fetchall():
+        database.execute("UPDATE messages SET chat = ? WHERE number = ?", (chat, message))
+        database.executemany("UPDATE chats SET messages = messages + ? WHERE number = ?", [(-1, former), (1, chat)])

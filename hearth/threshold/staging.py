@@ -31,6 +31,8 @@ _SCHEMA = """
         number INTEGER PRIMARY KEY, chat INTEGER, place REAL, opens INTEGER, id TEXT, by_person INTEGER, time REAL,
         model TEXT, author TEXT, pictures TEXT, text TEXT);
     CREATE INDEX in_order ON messages (place, chat);
+    CREATE TEMP TABLE shared (id TEXT, chat INTEGER, PRIMARY KEY (id, chat));
+    CREATE TABLE holders (message INTEGER, chat INTEGER, PRIMARY KEY (message, chat));
     CREATE TABLE months (chat INTEGER, month TEXT, messages INTEGER);
     CREATE TABLE keepsakes (
         number INTEGER PRIMARY KEY, digest TEXT UNIQUE, kind TEXT, title TEXT, time REAL, path TEXT, project TEXT,
@@ -43,6 +45,10 @@ _ADD_CHAT = """
     ON CONFLICT (id) DO UPDATE SET first = min(first, excluded.first), last = max(last, excluded.last),
         messages = messages + excluded.messages
     RETURNING number
+"""
+_ADD_HOLDERS = """
+    INSERT INTO holders SELECT number, shared.chat FROM messages CROSS JOIN shared USING (id)
+    UNION SELECT number, chat FROM messages WHERE id IN (SELECT id FROM shared)
 """
 _ADD_KEEPSAKE = """
     INSERT INTO keepsakes (digest, kind, title, time, path, project, text) VALUES (?, ?, ?, ?, ?, ?, ?)
@@ -70,6 +76,8 @@ def stage(progress: Progress, folder: str) -> str:
             return ""
         if len(reading.companions) == 1:  # the only card is theirs, whatever the chats call them
             database.execute("UPDATE keepsakes SET project = '' WHERE project = ?", (reading.companions[0].name,))
+        if database.execute("SELECT 1 FROM shared").fetchone():
+            database.execute(_ADD_HOLDERS)
         _add_pictures(database, reading, here / PICTURES, progress)
         database.commit()
         write_atomically(here / OUTCOME, json.dumps({"summary": reading.summary()}))
@@ -91,6 +99,7 @@ def _add_chat(database: sqlite3.Connection, chat: Chat, zone: tzinfo) -> None:
         author = said.author if named[said.by_person] > 1 else ""
         rows.append((number, place, opens, said.id, said.by_person, moment, said.model, author, pictures, said.text))
     database.executemany("INSERT INTO messages VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)", rows)
+    database.executemany("INSERT OR IGNORE INTO shared VALUES (?, ?)", [(each, number) for each in chat.shared])
     months = Counter[str]()
     for quarter, count in Counter(moment // _QUARTER_HOUR for moment in times).items():
         months[f"{datetime.fromtimestamp(quarter * _QUARTER_HOUR, zone):%Y-%m}"] += count

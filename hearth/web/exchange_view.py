@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from itertools import groupby, takewhile
+from itertools import groupby
 
 from hearth.record.record import Exchange
 from hearth.record.tables import DIALOGUE, IMPORTED, UNFINISHED, Message, Speaker, TurnState, stands_apart
@@ -44,8 +44,8 @@ def view_exchange(turns: Turns, resident: Resident, exchange: Exchange) -> Excha
     opening = next((message for message in current if message.speaker is Speaker.PERSON), None)
     rest = [message for message in current if message is not opening]
     last_reply = next((message for message in reversed(rest) if message.speaker is Speaker.RESIDENT), None)
-    afterwards = list(takewhile(stands_apart, reversed(rest)))[::-1] if last_reply else []
-    rest = rest[: len(rest) - len(afterwards)]
+    afterwards = [*filter(stands_apart, rest)] if last_reply else []
+    rest = [message for message in rest if not (last_reply and stands_apart(message))]
     return ExchangeView(
         id=exchange.id,
         state=state,

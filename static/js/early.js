@@ -20,6 +20,9 @@
   for (const kind of ["click", "keydown", "change", "submit"]) {
     addEventListener(kind, hold, { capture: true, signal: loading.signal });
   }
+  // Nor does a button send what was typed after it was pressed.
+  const sends = ({ type, target }) => type === "submit" || (type === "click" && target.closest("button"));
+  addEventListener("input", () => (missed = missed.filter((event) => !sends(event))), { signal: loading.signal });
   addEventListener("DOMContentLoaded", () => {
     loading.abort();
     missed.forEach(tell);

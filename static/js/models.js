@@ -15,7 +15,10 @@ for (const button of document.querySelectorAll("[data-list-offers]")) {
 
   const suggestAddress = () => url && (url.value = provider.selectedOptions[0].dataset.url);
   if (!url?.value) suggestAddress();
+  let chosen = provider.value;
   provider.addEventListener("change", () => {
+    if (provider.value === chosen) return; // it was chosen before this script came
+    chosen = provider.value;
     suggestAddress();
     key.value = ""; // a key typed for one provider must not go to another
     model.list.replaceChildren();

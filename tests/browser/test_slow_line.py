@@ -30,7 +30,9 @@ def test_a_message_is_sent_once_and_as_it_was_typed(house, resident, visit_early
 
 def test_nothing_half_typed_or_unseen_is_sent(house, resident, visit_early):
     page, let_through = visit_early(house, f"/lounge/{resident}")
-    page.locator("#message").press_sequentially("One\nTw")
+    page.locator("#message").press_sequentially("One\nT")
+    page.locator("#send").click()
+    page.locator("#message").press("w")
     let_through()
     page.wait_for_load_state()
     page.keyboard.type("o, ")

@@ -2,7 +2,6 @@ import base64
 import csv
 import io
 import json
-from copy import deepcopy
 from datetime import UTC, datetime
 
 import pytest
@@ -13,6 +12,7 @@ from tests.support.exports import (
     TURNS,
     alternating,
     as_lines,
+    branched,
     chatgpt,
     claude,
     iso,
@@ -216,15 +216,6 @@ def test_chatgpt_keeps_what_was_shown_and_gathers_what_was_known(read):
     assert all(words in found.reasons for words in ("other tries", "reasoning", "a.txt"))
 
 
-def branched(original, key, shared, turns, start):
-    """A branch in a new chat, which has copies of the original's first messages."""
-    branch, copies = chatgpt(key, turns, start), deepcopy(list(original["mapping"].items())[: shared + 1])
-    copies[-1][1]["message"]["metadata"] = {"branching_from_conversation_id": original["id"]}
-    del branch["mapping"]["root"]
-    branch["mapping"][f"{key}-0"]["parent"] = copies[-1][0]
-    return branch | {"mapping": dict(copies) | branch["mapping"]}
-
-
 def test_a_chatgpt_branch_in_a_new_chat_repeats_nothing_and_alone_is_whole(read):
     original = chatgpt("a", TURNS)
     branch = branched(original, "b", 2, ["Or coffee?", "Coffee it is."], START + 600)
@@ -237,16 +228,6 @@ def test_a_chatgpt_branch_in_a_new_chat_repeats_nothing_and_alone_is_whole(read)
     ]
     ids = [said.id for chat in found.chats for said in chat.said]
     assert [said.id for said in read([twig]).chats[0].said] == ids[:2] + ids[4:]
-
-
-def test_an_open_webui_clone_of_a_clone_repeats_nothing(read):
-    chats = open_webui()
-    for number in (4, 5):
-        clone, last = deepcopy(chats[0]) | {"id": f"c{number}", "created_at": START + number}, f"m{number - 1}"
-        clone["chat"] |= {"originalChatId": chats[0]["id"], "branchPointMessageId": last}
-        clone["chat"]["history"]["messages"][f"m{number}"] = {"parentId": last, "role": "user", "content": "And?"}
-        chats.insert(0, clone)
-    assert [[said.text for said in chat.said] for chat in read(chats).chats] == [TURNS, ["And?"], ["And?"]]
 
 
 def test_claude_comes_in_parts_with_all_its_branches_together(read):

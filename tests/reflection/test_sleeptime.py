@@ -174,3 +174,12 @@ def test_a_suggestion_goes_when_what_it_rests_on_is_undone(house, model):
     assert reflect(house, model, name, ("add_to_file", {"path": "grudge.md", "text": "A grudge."}))[1]
     assert house.run("restore-point", "return", name, point, "--confirm", name).returncode == 0
     assert inbox(house, name) == []
+
+
+def test_an_addition_is_joined_word_for_word(house, model, resident):
+    _, (number,) = reflect(
+        house, model, resident, ("write_file", {"path": "garden.md", "text": f"{GARDEN}| a |\n\nRipe.\n"})
+    )
+    (garden := house.memory(resident) / "garden.md").write_text(f"{GARDEN}\nRipe.\n\n| b |\n")
+    assert house.run("inbox", "accept", resident, str(number)).returncode == 0
+    assert garden.read_text().endswith("pear tree.\n\nRipe.\n\n| b |\n| a |\n\nRipe.\n")

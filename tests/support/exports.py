@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from copy import deepcopy
 from datetime import UTC, datetime
 
 from PIL import Image, PngImagePlugin
@@ -35,6 +36,15 @@ def chatgpt(key, turns, start=START, **more):
         parent = f"{key}-{place}"
     about = {"id": key, "title": f"About {key}", "create_time": start, "default_model_slug": "gpt-4o"}
     return {**about, "mapping": mapping, "current_node": parent, **more}
+
+
+def branched(original, key, shared, turns, start):
+    """A branch in a new chat, which has copies of the original's first messages."""
+    branch, copies = chatgpt(key, turns, start), deepcopy(list(original["mapping"].items())[: shared + 1])
+    copies[-1][1]["message"]["metadata"] = {"branching_from_conversation_id": original["id"]}
+    del branch["mapping"]["root"]
+    branch["mapping"][f"{key}-0"]["parent"] = copies[-1][0]
+    return branch | {"mapping": dict(copies) | branch["mapping"]}
 
 
 def claude(key, texts, **more):

@@ -3,9 +3,9 @@ from datetime import datetime
 from zoneinfo import ZoneInfo
 
 from hearth.threshold.files import REQUEST
-from hearth.threshold.staged import Staged
+from hearth.threshold.staged import Selection, Staged
 from hearth.threshold.staging import stage
-from tests.support.exports import chatgpt, save
+from tests.support.exports import START, TURNS, branched, chatgpt, save
 
 
 def staged(file, zone):
@@ -32,3 +32,13 @@ def test_a_sample_reaches_from_the_first_exchange_to_the_last(tmp_path):
     assert days(4) == [0, 2, 4, 6]
     assert days(1) == [6]
     assert days(20) == list(range(7))
+
+
+def test_a_branch_has_its_opening_whenever_its_original_is_left_out(tmp_path):
+    original = chatgpt("a", TURNS)
+    branches = [branched(original, key, 2, [key], START + later) for key, later in (("b", 600), ("c", 1200))]
+    history = staged(save(tmp_path / "a.json", [*branches, original]), "UTC")
+    for ids, wanted in (("c", [*TURNS[:2], "c"]), ("bc", [*TURNS[:2], "b", "c"]), ("ab", [*TURNS, "b"])):
+        history.choose(Selection(ids=list(ids)), "only")
+        assert [row["text"] for batch in history.batches() for row in batch] == wanted
+        assert history.overview()["chosen"]["messages"] == len(wanted)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from hearth.exports.branches import active_branch, origins_of_copies
+from hearth.exports.branches import active_branch
 from hearth.exports.found import Chat, Found, Keepsake, Kind, Said
 from hearth.exports.source import OTHER_BRANCHES, WORKINGS, Json, Source, fields, first, objects, text_of, words
 
@@ -26,20 +26,19 @@ def _conversation(record: Json, source: Source) -> Iterator[Found]:
     chat = fields(record.get("chat")) or record
     history = fields(chat.get("history"))
     nodes = {key: node for key, node in fields(history.get("messages")).items() if fields(node).get("role")}
-    parents = {key: node.get("parentId") for key, node in nodes.items()}
-    branch = active_branch(parents, history.get("currentId"), lambda key: source.time(nodes[key].get("timestamp")))
+    branch = active_branch(
+        {key: node.get("parentId") for key, node in nodes.items()},
+        history.get("currentId"),
+        lambda key: source.time(nodes[key].get("timestamp")),
+    )
     source.skip_messages(OTHER_BRANCHES, len(nodes) - len(branch))
     messages = [{"id": key, **nodes[key]} for key in branch] or objects(chat["messages"])
     said = [_said(each, source) for each in messages if words(each.get("role")).lower() in ("user", "assistant")]
     source.skip_messages(WORKINGS, len(messages) - len(said))
-    origins = origins_of_copies(parents, {words(chat.get("branchPointMessageId")): words(chat.get("originalChatId"))})
-    for each in said:
-        each.copied_from = origins.get(each.id, "")
     time = source.time(record.get("created_at") or chat.get("timestamp"))
     system = Keepsake(Kind.PERSONA, "System prompt", words(fields(chat.get("params")).get("system")), time)
     title, folder = words(record.get("title") or chat.get("title")), words(record.get("folder_id"))
-    key = words(record.get("id") or chat.get("id"))
-    yield Chat(key, title, said, time, folder, keepsakes=[system], repeats_another=bool(origins))
+    yield Chat(words(record.get("id") or chat.get("id")), title, said, time, folder, keepsakes=[system])
 
 
 def _said(message: Json, source: Source) -> Said:
