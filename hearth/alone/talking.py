@@ -11,10 +11,12 @@ from hearth.alone.daybook import Daybook
 from hearth.alone.run import Kind, Run, State, run_for
 from hearth.alone.runs import Runs
 from hearth.house.clock import day_in_words
+from hearth.house.database import among
 from hearth.house.text import brief, quoted
 from hearth.record.record import add_message
 from hearth.record.tables import (
     BY_THEMSELVES,
+    DIALOGUE,
     THE_HOUSE,
     Conversation,
     ConversationKind,
@@ -87,7 +89,7 @@ class Talking:
         run.account = brief(run.account or last_words, _LONGEST_ACCOUNT)
         main = record.conversations.main(run.resident_id).id
         if run.kind is Kind.SESSION:
-            what = f"You had a session alone. Its plan: “{brief(run.plan, 200)}”"
+            what = f"You had a session alone.{_planned(run)}"
             if exchange := session.scalar(sa.select(sa.func.max(Message.exchange)).filter_by(conversation_id=main)):
                 add_message(session, house_note(main, exchange, _shown(run), now))
                 self._turns.watchers.mark(main, exchange)
@@ -101,22 +103,18 @@ class Talking:
             self.runs.tasks.start(("daybook", run.id), self.daybook.close(run))
 
     def clear_accounts(self, session: Session, conversation_ids: set[str]) -> None:
-        """An account repeats what was said in its run, so it goes when any of that is forgotten."""
-        for run in session.scalars(sa.select(Run).where(Run.account != "")).all():
-            if run.occasion_id in conversation_ids:
-                self._clear_account(session, run)
-
-    def _clear_account(self, session: Session, run: Run) -> None:
-        main = self._turns.record.conversations.main(run.resident_id).id
-        since = sa.update(Message).where(Message.conversation_id == main, Message.time >= run.started)
-        since = since.execution_options(synchronize_session=False)
-        prefaces = since.where(Message.preface.is_not(None))
-        notices = since.where(Message.speaker == Speaker.NOTICE, Message.text == _shown(run))
-        tidings = sa.update(Tiding).filter_by(resident_id=run.resident_id)
-        session.execute(prefaces.values(preface=sa.func.replace(Message.preface, _told(run), "")))
-        session.execute(notices.values(text="A session has ended."))
-        session.execute(tidings.values(text=sa.func.replace(Tiding.text, _told(run), "")))
-        run.account = ""
+        """An account repeats what was said in its run, so it goes with any of that. The plan goes with the last."""
+        for run in session.scalars(sa.select(Run).where(among(Run.occasion_id, conversation_ids))).all():
+            main = self._turns.record.conversations.main(run.resident_id).id
+            if run.account:
+                notice = sa.update(Message).filter_by(conversation_id=main, speaker=Speaker.NOTICE, text=_shown(run))
+                session.execute(notice.values(text="A session has ended.").execution_options(synchronize_session=False))
+                _untell(session, run, main, _told(run))
+                run.account = ""
+            left = sa.select(Message.id).filter_by(conversation_id=run.occasion_id, forgotten=False)
+            if run.plan and not session.scalar(left.where(Message.speaker.in_(DIALOGUE)).limit(1)):
+                _untell(session, run, main, _planned(run))
+                run.plan, session.get_one(Conversation, run.occasion_id).title = "", "A session"
 
     def _furnish(self, run: Run) -> None:
         local = run.started.astimezone(self._residents.settings.current.steward.zone)
@@ -153,6 +151,18 @@ class Talking:
             if run and run.resting_until and run.resting_until - self._residents.clock() >= _A_REAL_REST:
                 return ""
         return " ".join(calls + [row.text for row in rows if row.speaker is Speaker.RESIDENT])
+
+
+def _untell(session: Session, run: Run, main: str, words: str) -> None:
+    since = sa.update(Message).filter_by(conversation_id=main).where(Message.time >= run.started)
+    prefaces = since.where(Message.preface.is_not(None)).values(preface=sa.func.replace(Message.preface, words, ""))
+    tidings = sa.update(Tiding).filter_by(resident_id=run.resident_id)
+    session.execute(prefaces.execution_options(synchronize_session=False))
+    session.execute(tidings.values(text=sa.func.replace(Tiding.text, words, "")))
+
+
+def _planned(run: Run) -> str:
+    return f" Its plan: “{brief(run.plan, 200)}”"
 
 
 def _told(run: Run) -> str:

@@ -122,7 +122,7 @@ class Post:
             sa.select(Letter.sender_id)
             .distinct()
             .filter_by(recipient_id=resident.id)
-            .where(Letter.delivered.is_not(None))
+            .where(Letter.delivered.is_not(None), Letter.sender_id != STEWARD)
         )
         with self._residents.database.read() as session:
             return [

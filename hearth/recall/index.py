@@ -61,6 +61,10 @@ class Index:
     def files(self) -> dict[str, tuple[int, int]]:
         return {path: (size, modified) for path, size, modified in self._database.execute("SELECT * FROM files")}
 
+    def version_of(self, path: str) -> tuple[int, int] | None:
+        found = self._database.execute("SELECT size, modified FROM files WHERE path = ?", (path,)).fetchall()
+        return found[0] if found else None
+
     def with_word(self, word: str, limit: int) -> Ids:
         """In order of id."""
         query = "SELECT group_concat(rowid) FROM (SELECT rowid FROM words WHERE words MATCH ? ORDER BY rowid LIMIT ?)"

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from hearth.house.clock import day_in_words
-from hearth.house.errors import explain
+from hearth.house.errors import HearthError, explain
 from hearth.house.settings import SettingsFile
 from hearth.house.text import estimate_tokens
 from hearth.recall.index import Ids
@@ -23,6 +23,7 @@ from hearth.recall.words import SMALL_TALK, is_grammar, words_of
 from hearth.record.record import Record
 from hearth.record.tables import Message, Recalled
 from hearth.residents.footing import Footing
+from hearth.residents.roster import Roster
 
 log = logging.getLogger(__name__)
 
@@ -82,8 +83,8 @@ def _reference(message: Message, passage: Passage) -> Recalled:
 
 
 class RecallReminder:
-    def __init__(self, recall: Recall, record: Record, settings: SettingsFile) -> None:
-        self._recall, self._record, self._settings = recall, record, settings
+    def __init__(self, recall: Recall, record: Record, roster: Roster, settings: SettingsFile) -> None:
+        self._recall, self._record, self._roster, self._settings = recall, record, roster, settings
 
     async def choose(self, footing: Footing, message: Message, window_after: int) -> list[Recalled]:
         if not self._has_anything_outside(footing.resident.own_id, message.conversation_id, window_after):
@@ -118,13 +119,15 @@ class RecallReminder:
         """A passage whose source has since been changed, withdrawn or forgotten is left out."""
         references = self._record.archive.recalled_with(message_ids) if message_ids else []
         sources = self._record.messages({each.source_id for each in references if each.source_id}) if references else {}
+        places = {(each.source_path, each.start) for each in references if each.source_path}
+        in_files = await self._in_files(resident_id, places)
         found: dict[int, list[Memento]] = {}
         for reference in references:
             memento = None
             if (source := sources.get(reference.source_id or 0)) and _still_stands(source):
                 memento = Memento(source.text[reference.start :][: reference.length], source.time, source, None)
             elif reference.source_path:
-                memento = await self._from_file(resident_id, reference.source_path, reference.start)
+                memento = in_files.get((reference.source_path, reference.start))
             if memento and digest(memento.text) == reference.digest:
                 found.setdefault(reference.message_id, []).append(memento)
         return found
@@ -160,8 +163,20 @@ class RecallReminder:
         undone = {each.id for each in sources.values() if not _still_stands(each)}
         return sorted((each for each in passages if each.message_id not in undone), key=lambda passage: passage.time)
 
-    async def _from_file(self, resident_id: str, path: str, start: int) -> Memento | None:
-        passages = await self._recall.shelves.use(resident_id, lambda shelf: shelf.index.of_thread(path, start=start))
-        return (
-            Memento(passages[0].text, datetime.fromtimestamp(passages[0].time, UTC), None, path) if passages else None
-        )
+    async def _in_files(self, resident_id: str, places: set[tuple[str, int]]) -> dict[tuple[str, int], Memento]:
+        """By path and start. The index lags behind the rooms, so it counts only for a file that is still as it was."""
+        if not places or not (resident := self._roster.find(resident_id)):
+            return {}
+        files = self._roster.files(resident)
+
+        def look_up(shelf: Shelf) -> dict[tuple[str, int], Memento]:
+            found = {}
+            for path, start in places:
+                with suppress(HearthError):
+                    entry = files.file(path)
+                    if (entry.size, entry.modified_ns) == shelf.index.version_of(path):
+                        for each in shelf.index.of_thread(path, start=start):
+                            found[path, start] = Memento(each.text, datetime.fromtimestamp(each.time, UTC), None, path)
+            return found
+
+        return await self._recall.shelves.use(resident_id, look_up)

@@ -152,10 +152,9 @@ class ResidentOperations:
         """The local residents whose words a move to a hosted model would take along."""
         if self.footings.is_hosted(resident):
             return []
-        others = filter(
-            None, map(self.roster.find, {each for find in self.confidants for each in find(resident)} - {resident.id})
-        )
-        return sorted(each.name for each in others if not self.footings.is_hosted(each))
+        others = map(self.roster.find, {each for find in self.confidants for each in find(resident)} - {resident.id})
+        local = (each for each in others if not (each and self.footings.is_hosted(each)))
+        return sorted({each.name if each else "someone who has left" for each in local})
 
     def require_no_confidences(self, resident: Resident) -> None:
         if names := self.confiders(resident):

@@ -13,7 +13,17 @@ from sqlalchemy.orm import Session
 from hearth.house.database import Database, among
 from hearth.house.errors import Invalid
 from hearth.record.record import Record, add_message
-from hearth.record.tables import FLAGGED, Conversation, Message, Speaker, Window, arrived_for, house_note, of_resident
+from hearth.record.tables import (
+    FLAGGED,
+    Conversation,
+    Message,
+    Speaker,
+    Tiding,
+    Window,
+    arrived_for,
+    house_note,
+    of_resident,
+)
 from hearth.restore_points.file import MARK
 
 
@@ -85,6 +95,8 @@ def put_windows_back(
             if view != (wanted := mark.windows.get(conversation_id, View())):
                 session.add(Window(conversation_id=conversation_id, **wanted.model_dump()))
         session.execute(sa.update(Conversation).filter_by(resident_id=resident_id).values(warned=None))
+        # What awaits them in one conversation is the account of another, which has just left their view.
+        session.execute(sa.delete(Tiding).filter_by(resident_id=resident_id).where(Tiding.conversation_id.is_not(None)))
         altered, touched = [], defaultdict[str, set[int]](set)
         for row in _open_to_change(session, mark, resident_id):
             if row.id <= mark.last_id:

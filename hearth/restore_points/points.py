@@ -211,7 +211,9 @@ class RestorePoints:
             return {}
         model, main = footing.model, self.record.conversations.main(resident.id)
         last = self.record.last_said(main.id)
-        plan, unanswered, _ = await self.seats.plan(footing, *self.record.window(main.id), last.exchange if last else 0)
+        plan, unanswered, *_ = await self.seats.plan(
+            footing, *self.record.window(main.id), last.exchange if last else 0
+        )
         url = PROVIDERS["llama.cpp"].url or "" if model.provider == BUILT_IN else model.url
         return {
             "resident.af": standalone_agent_file(plan, resident.name, unanswered, model.served_as, url, model.window),

@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from hearth.house.changes import read_back, require_confirmation
 from hearth.house.clock import day_in_words
-from hearth.house.errors import HearthError, Invalid, NotFound
+from hearth.house.errors import HearthError, Invalid, NotFound, Refused
 from hearth.house.files import checksum_of, read_text, write_atomically
 from hearth.memory.memory import Memory
 from hearth.residents.operations import Adjustment
@@ -43,7 +43,7 @@ class Returning:
         destination = _Destination(manifest=manifest, mark=read_mark(file, self.points.record))
         async with self._roster.changing(resident) as resident:
             self._residents.require_no_messages_waiting(resident)
-            self._residents.passports.authorise(self._with_settings(resident, manifest), blocks=identity_in(manifest))
+            self._require_allowed(resident, self._with_settings(resident, manifest), manifest)
             if BUNDLE in manifest.sha256:
                 await self._fetch_history(resident, file)
             await self.points.require_history(resident, destination.mark)
@@ -59,6 +59,14 @@ class Returning:
         async with self._roster.lock(resident.id):
             destination = _Destination.model_validate_json(read_text(self._unfinished(resident)))
             await self._carry_out(resident, destination, "The house")
+
+    def _require_allowed(self, resident: Resident, restored: Resident, manifest: Manifest) -> None:
+        self._residents.passports.authorise(restored, blocks=identity_in(manifest))
+        try:
+            if self._residents.footings.is_hosted(restored):
+                self._residents.require_no_confidences(resident)
+        except Refused as error:
+            raise error.adding("The restore point uses a hosted model, so change to that first.") from None
 
     def _unfinished(self, resident: Resident) -> Path:
         return self.points.folder(resident) / "returning"

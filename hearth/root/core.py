@@ -103,7 +103,7 @@ class Core:
         self.reader = Reader(home.scratch)
         embeddings = Embeddings(settings, secrets, changes, home.index, cache)
         self.recall = Recall(Indexer(roster, record, self.reader, Shelves(home.index), embeddings), settings, busy)
-        self.reminder = reminder = RecallReminder(self.recall, record, settings)
+        self.reminder = reminder = RecallReminder(self.recall, record, roster, settings)
         self._rooms = rooms = Rooms(roster, footings, self.reader, self.residents.changed)
         self.rooms = Stewarding(rooms, self.residents)
         self._library = library = Library(roster, record, settings)

@@ -85,7 +85,7 @@ class Replier:
         for recoveries_left in reversed(range(_MOST_RECOVERIES + 1)):
             calls_before = permit.calls
             try:
-                await self._attempt(footing, live, permit, heard, previous.exchange if previous else 0)
+                await self._attempt(footing, live, permit, heard, passages, previous.exchange if previous else 0)
                 break
             except Overflow:
                 if not recoveries_left or not await self._make_room(footing, live):
@@ -167,10 +167,13 @@ class Replier:
         live.show()
         return moved
 
-    async def _attempt(self, footing: Footing, live: LiveTurn, permit: Permit, heard: str, previous: int) -> None:
+    async def _attempt(
+        self, footing: Footing, live: LiveTurn, permit: Permit, heard: str, passages: dict[int, str], previous: int
+    ) -> None:
         turn, resuming = live.turn, bool(live.parts)
         seat = await self.seats.ready(footing, turn.conversation_id, turn.exchange if resuming else previous)
         newest = _CARRY_ON if resuming else heard
+        seat.recalled |= passages
         given: str | Sequence[ToolResult] = "\n\n".join(filter(None, (seat.unanswered, newest)))
         seat.through, seat.unanswered, seat.used, permit.failure = None, "", True, None
         seat.tokens += estimate_tokens(newest)

@@ -37,6 +37,8 @@ class Seat:
     unanswered: str
     """What was said last and never answered. It goes to the agent together with the next message."""
     tokens: int
+    recalled: dict[int, str]
+    """The passages that it was given with each message. Their sources may since have been changed or withdrawn."""
     used: bool = False
     least_messages: int = 0
     """Its next prompt has at least those of its last, the reply to that, and one more."""
@@ -56,12 +58,18 @@ class Seats:
         window, summary = self._record.window(conversation_id)
         basis = (footing.model.id, footing.outlook, window.id)
         seat = self._seats.get(conversation_id)
-        if seat and seat.basis == (self._mind.generation, *basis) and self._caught_up(seat, conversation_id, through):
+        if (
+            seat
+            and seat.recalled == await self._reminder.render(footing.resident.own_id, list(seat.recalled))
+            and seat is self._seats.get(conversation_id)
+            and seat.basis == (self._mind.generation, *basis)
+            and self._caught_up(seat, conversation_id, through)
+        ):
             return seat
-        plan, unanswered, tokens = await self.plan(footing, window, summary, through)
+        plan, unanswered, tokens, recalled = await self.plan(footing, window, summary, through)
         self.vacate(conversation_id)
         agent = await self._mind.build(plan)
-        seat = Seat(footing.resident.id, agent, (self._mind.generation, *basis), through, unanswered, tokens)
+        seat = Seat(footing.resident.id, agent, (self._mind.generation, *basis), through, unanswered, tokens, recalled)
         self._seats[conversation_id] = seat
         theirs = [key for key, each in self._seats.items() if each.resident_id == seat.resident_id]
         main = self._record.conversations.main(seat.resident_id).id if len(theirs) > _SEATS_EACH else None
@@ -84,8 +92,8 @@ class Seats:
 
     async def plan(
         self, footing: Footing, window: Window, summary: str | None, through: int
-    ) -> tuple[AgentPlan, str, int]:
-        """Also returns what was left unanswered at the end, and about how many tokens it all takes."""
+    ) -> tuple[AgentPlan, str, int, dict[int, str]]:
+        """Also returns what was left unanswered at the end, about how many tokens it all takes, and its passages."""
         messages = self._record.in_view(window.conversation_id, window.after, through + 1)
         asked = [message.id for message in messages if message.speaker is Speaker.PERSON and footing.occasion.recall]
         recalled = await self._reminder.render(footing.resident.own_id, asked)
@@ -97,7 +105,7 @@ class Seats:
         tokens = (
             footing.fixed_tokens + estimate_tokens(earlier + "".join(recalled.values())) + sum(map(weight, messages))
         )
-        return AgentPlan(footing.resident.id, outlook, tuple(view), footing.model.dialect), unanswered, tokens
+        return AgentPlan(footing.resident.id, outlook, tuple(view), footing.model.dialect), unanswered, tokens, recalled
 
     def tokens(self, conversation_id: str) -> int:
         """About how full the window was when its agent was last used."""
@@ -127,7 +135,7 @@ class Seats:
         if conversation_id in self._seats and self._seats[conversation_id].used:
             self.vacate(conversation_id)
         seat = await self.ready(footing, conversation_id, through)
-        plan, _, _ = await self.plan(footing, *self._record.window(conversation_id), through)
+        plan, *_ = await self.plan(footing, *self._record.window(conversation_id), through)
         blocks, held = await self._mind.contents(seat.agent)
         beside_tools = {each.text for each in plan.view if isinstance(each, Spoke) and each.tools}
         wanted = [each.text for each in plan.view if each.text not in beside_tools]

@@ -208,6 +208,8 @@ class Turns:
         newest = self.record.exchanges(conversation_id, limit=1)
         if not newest or newest[0].id != exchange_id or any(each.set_aside for each in newest[0].messages):
             raise Conflict("The conversation has moved on. Only the newest message can be changed or tried again.")
+        if exchange_id <= self.record.window(conversation_id)[0].after:
+            raise Conflict("That message has left the live window. Send it again as a new one.")
         if not any(
             each.speaker is Speaker.PERSON and not (each.replaced or each.forgotten) for each in newest[0].messages
         ):

@@ -26,7 +26,7 @@ def _part(kind: str, title: str, text: str) -> Part:
 async def next_prompt(footing: Footing, conversation_id: str, record: Record, seats: Seats) -> list[Part]:
     """From the very plan that the agent is built from. The next message, with what rides on it, comes after these."""
     last, name = record.last_said(conversation_id), footing.resident.name
-    plan, unanswered, _ = await seats.plan(footing, *record.window(conversation_id), last.exchange if last else 0)
+    plan, unanswered, *_ = await seats.plan(footing, *record.window(conversation_id), last.exchange if last else 0)
     instructions, *blocks, afterword = plan.outlook.parts()
     parts = [_part("instructions", "The house’s instructions", instructions)]
     parts += (_part("block", block.label, text) for block, text in zip(plan.outlook.blocks, blocks, strict=True))

@@ -152,3 +152,18 @@ def test_a_forgotten_account_is_not_told_again(house, model, resident):
     assert house.run("forget", resident, "--words", "zebracanary", "--confirm", resident).returncode == 0
     house.say(resident, "Hello")
     assert "zebracanary" not in str((model.requests[-1].body, house.history(resident), runs(house, resident)))
+
+
+@pytest.mark.parametrize("how", ["forgotten", "undone"])
+def test_a_session_that_is_wholly_forgotten_or_undone_is_not_told(house, model, resident, how):
+    point = house.ask("POST", "/restore-points", name=resident)
+    run = follow(house, resident, "session", {"plan": "Think about zeppelins", "turns": 1})
+    if how == "forgotten":
+        assert (
+            house.run("forget", resident, "--conversation", run["conversation"], "--confirm", resident).returncode == 0
+        )
+        assert "zeppelins" not in str([house.ask("GET", "/conversations", name=resident), runs(house, resident)])
+    else:
+        assert house.run("restore-point", "return", resident, point, "--confirm", resident).returncode == 0
+    house.say(resident, "Hello")
+    assert b"zeppelins" not in model.requests[-1].raw

@@ -283,3 +283,17 @@ def test_a_mailbox_that_is_lost_comes_back_with_its_letters(house, resident):
     shutil.rmtree(house.memory(resident).parent / "mailbox")
     assert "with their letters" in house.run("check", "--thorough").stdout
     assert "Keep this" in received(house, resident)[0].read_text()
+
+
+def test_neither_a_return_nor_the_writers_leaving_takes_a_letter_to_a_hosted_model_unasked(house, model):
+    writer, reader = house.add_resident(model), house.add_resident(model, provider="openrouter", key="sk-test")
+    hosted, point = (
+        house.ask("GET", "/resident", name=reader)["model"],
+        house.ask("POST", "/restore-points", name=reader),
+    )
+    house.ask("PATCH", "/resident", {"model": house.add_model(url=model.url, model="scripted")[0]}, name=reader)
+    allow(house, writer, reader)
+    house.use_tool(model, writer, "send_letter", to=reader, subject="", text="A rambutan.")
+    assert f"talk from {writer}" in house.run("restore-point", "return", reader, point, "--confirm", reader).stderr
+    house.ask("DELETE", "/resident", name=writer, confirm=writer)
+    assert "someone who has left" in house.run("resident", "set", reader, "--model", hosted).stderr

@@ -123,6 +123,31 @@ def test_what_is_in_view_is_not_offered_but_a_side_conversation_shares_the_memor
     assert len(model.requests[-1].dialogue) == 5
 
 
+@pytest.mark.parametrize("withdrawal", ["left out", "burned", "overwritten"])
+def test_a_passage_leaves_the_prompt_at_once_when_its_source_is_withdrawn(house, model, resident, withdrawal):
+    note = house.memory(resident) / "key.md"
+    if withdrawal == "left out":
+        house.say(resident, PAST[300])
+    elif withdrawal == "burned":
+        house.ask("POST", "/letters", {"text": PAST[300]}, name=resident)
+    else:
+        house.run("memory", "write", resident, "memory/key.md", PAST[300])
+    house.run("reindex", resident)
+    house.run("conversation", "add", resident, "Errands")
+    for text in ("Where did I leave the spare key?", "Hello"):
+        house.say(resident, text, conversation="Errands")
+        assert PAST[300] in str(model.requests[-1].messages[1:])
+    if withdrawal == "left out":
+        house.run("leave-out", resident, "--exchange", str(house.history(resident)[0]["id"]))
+    elif withdrawal == "burned":
+        number = house.ask("GET", "/letters", name=resident)[0]["number"]
+        house.ask("DELETE", "/letters", name=resident, number=number, confirm=resident)
+    else:
+        note.write_text("Nothing.")
+    house.say(resident, "Hello", conversation="Errands")
+    assert PAST[300] not in str(model.requests[-1].messages[1:])
+
+
 def test_a_visitors_words_are_found_but_not_offered_unasked(house, model, resident):
     key = house.ask("POST", "/keys", {"label": unique("key"), "residents": [resident], "visitor": unique("Guest")})
     with house.visitor() as client:

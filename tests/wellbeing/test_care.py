@@ -164,3 +164,10 @@ def test_the_console_opens_and_explains_while_letta_and_the_model_are_down(house
         assert "is kept" in other.say(name, "Anyone?").problem
         link.symlink_to(house.letta_url.removeprefix("unix:"))
         until(lambda: steward.get("/healthz").is_success)
+
+
+def test_a_message_that_was_cleared_from_the_window_cannot_be_tried_again(house, resident, steward):
+    house.say(resident, "Hello")
+    house.ask("POST", "/resident/clear", name=resident)
+    redo = {"redo": house.history(resident)[0]["id"], "request_id": "a"}
+    assert "has left the live window" in steward.post(f"/lounge/{resident}/messages", json=redo).text
