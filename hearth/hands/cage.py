@@ -74,7 +74,9 @@ class Cage:
         assert process.stdout
         assert process.stderr
         try:
-            if await asyncio.wait_for(process.stdout.readline(), _PATIENCE) != launcher.READY:
+            async with asyncio.timeout(_PATIENCE):
+                greeting = await process.stdout.readline()
+            if greeting != launcher.READY:
                 raise limits.unavailable(brief((await process.stderr.read()).decode(errors="replace"), 300).rstrip("."))
             await asyncio.to_thread(limits.impose, process.pid)
             process.stdin.write(launcher.GO + given)

@@ -69,7 +69,8 @@ class Workshop:
             async with cage.running(probe, b"", self._limits(), Path(scratch)) as process:
                 assert process.stdout
                 assert process.stderr
-                seen, errors = await asyncio.wait_for(asyncio.gather(process.stdout.read(), process.stderr.read()), 60)
+                async with asyncio.timeout(60):
+                    seen, errors = await asyncio.gather(process.stdout.read(), process.stderr.read())
                 if await exit_code(process) or seen.split() != [b"false", b"lo"]:
                     raise cage.failure(errors.decode(errors="replace") or "it can see more than it should")
         return "The cage works: its limits are in force, and it sees neither the home nor a network."

@@ -25,7 +25,8 @@ class Job:
         shown = self.step
         while not self.ended.is_set():
             try:
-                await asyncio.wait_for(self.ended.wait(), 0.2)
+                async with asyncio.timeout(0.2):
+                    await self.ended.wait()
             except TimeoutError:
                 if self.step != shown:
                     shown = self.step

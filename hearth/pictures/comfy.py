@@ -74,7 +74,8 @@ async def _outcome(order: Order, job: str, news: asyncio.Event) -> Any:
         if not any(each[1] == job for each in (*queue["queue_running"], *queue["queue_pending"])):
             raise Unavailable("lost the job. It may have been restarted.")
         with suppress(TimeoutError):
-            await asyncio.wait_for(news.wait(), _LOOK_EVERY)
+            async with asyncio.timeout(_LOOK_EVERY):
+                await news.wait()
 
 
 async def _watch(order: Order, client_id: str, listening: asyncio.Event, news: asyncio.Event) -> None:

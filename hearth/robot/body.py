@@ -49,7 +49,9 @@ class Body:
             await self.send(
                 {"type": "mcp", "payload": {"jsonrpc": "2.0", "id": number, "method": method, "params": parameters}}
             )
-            if not isinstance(result := (await asyncio.wait_for(answer, _PATIENCE)).get("result"), dict):
+            async with asyncio.timeout(_PATIENCE):
+                result = (await answer).get("result")
+            if not isinstance(result, dict):
                 raise Unavailable("The robot could not do that.")
             return result
         except TimeoutError:

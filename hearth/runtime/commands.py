@@ -54,7 +54,8 @@ class Command:
             if process.returncode is None:
                 with suppress(ProcessLookupError, TimeoutError):
                     process.send_signal(stop_signal)
-                    await asyncio.wait_for(process.wait(), 10)
+                    async with asyncio.timeout(10):
+                        await process.wait()
 
     async def run(self, purpose: str, given: bytes | None = None) -> str:
         """Run to the end and return what it printed."""

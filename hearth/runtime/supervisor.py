@@ -109,7 +109,8 @@ class Child:
         silences = 0
         while silences < _SILENCES_TO_RESTART:
             with suppress(TimeoutError):
-                return await asyncio.wait_for(process.wait(), _PROBE_EVERY)
+                async with asyncio.timeout(_PROBE_EVERY):
+                    return await process.wait()
             silences = 0 if await self._is_ready() else silences + 1
             self._turn_the_log()
         raise Unavailable(f"{self.name} stopped answering and is being restarted.")

@@ -90,7 +90,8 @@ class Chore:
     async def stop(self) -> None:
         if self._worker:
             with suppress(TimeoutError):
-                await asyncio.wait_for(self.settle(), _LONGEST_DEFERRAL)
+                async with asyncio.timeout(_LONGEST_DEFERRAL):
+                    await self.settle()
             tasks = [self._worker, *self._hurried.values()]
             for task in tasks:
                 task.cancel()
@@ -106,7 +107,8 @@ class Chore:
                     continue
                 self._nudged.clear()
                 with suppress(TimeoutError):
-                    await asyncio.wait_for(self._nudged.wait(), left)
+                    async with asyncio.timeout(left):
+                        await self._nudged.wait()
                 await asyncio.sleep(_BREATH)
 
     async def _attend(self, resident_id: str) -> None:

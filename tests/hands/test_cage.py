@@ -103,7 +103,8 @@ def test_the_kernels_counts_outlast_systemds_stopping_of_the_scope(resident, tmp
             await process.stdout.read()
             process.terminate()
             with pytest.raises(TimeoutError):  # once it has gone, systemd removes the group
-                await asyncio.wait_for(process.wait(), 0.3)
+                async with asyncio.timeout(0.3):
+                    await process.wait()
             assert "memory" in limits.breach()
             assert await exit_code(process)
 
